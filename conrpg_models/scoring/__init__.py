@@ -1,0 +1,1 @@
+"""Section 3.3: the features of a pair and the weights that combine them."""
