@@ -1,0 +1,91 @@
+"""The commands and their arguments. Each imports what it needs, so that --help is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from conrpg_models.errors import ConRPGError
+
+app = typer.Typer(
+    help="Turns raw text into a paraphrase data set and a paraphrasing model.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Name = Annotated[str | None, Option(help="The corpus's name; needed when there are several.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
+
+
+@app.command()
+def run(
+    corpus: Annotated[
+        list[str] | None,
+        Argument(help="JSON Lines or text files, or folders of them. None: the demo's speeches."),
+    ] = None,
+    name: Annotated[
+        str | None, Option(help="Names the corpus. Given alone, repeats that corpus's last run.")
+    ] = None,
+    profile: Annotated[
+        str | None, Option(help="smoke, demo, laptop (the default with a corpus), gpu or paper.")
+    ] = None,
+    config: Annotated[Path | None, Option(help="A YAML file of settings.")] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="A.B=V", help="One setting; may be repeated.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="ASSET", help="Stop after this asset.")] = None,
+) -> None:
+    """Run the pipeline. Finished work is reused, and interrupted work resumes."""
+    from conrpg_assets.cli.run import run_pipeline
+
+    run_pipeline(corpus or [], name, profile, config, assignments or [], until)
+
+
+@app.command()
+def paraphrase(
+    text: Annotated[
+        str | None, Argument(help="A sentence. None: --input or standard input.")
+    ] = None,
+    input_file: Annotated[
+        Path | None, Option("--input", help="A text file, an input a line.")
+    ] = None,
+    n: Annotated[int, Option("-n", help="Most paraphrases for each input.")] = 3,
+    name: Name = None,
+    model: Annotated[Path | None, Option(help="A model's folder, in place of --name.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Paraphrase sentences with a trained model."""
+    from conrpg_assets.cli.paraphrase import print_paraphrases
+
+    print_paraphrases(text, input_file, n, name, model, as_json)
+
+
+@app.command()
+def sql(
+    query: Annotated[str, Argument(help="SQL, or a saved query's name, such as funnel.")],
+    name: Name = None,
+    as_json: AsJson = False,
+) -> None:
+    """Query a corpus's tables."""
+    from conrpg_assets.cli.sql import print_query
+
+    print_query(query, name, as_json)
+
+
+@app.command()
+def ui() -> None:
+    """Serve Dagster and MLflow on this machine until Ctrl-C."""
+    from conrpg_assets.cli.ui import serve
+
+    serve()
+
+
+def main() -> None:
+    try:
+        app()
+    except ConRPGError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,68 @@
+"""What `conrpg run` prints when it ends."""
+
+from itertools import groupby
+
+from duckdb import DuckDBPyConnection
+
+from conrpg_assets.cli.terminal import plain, print_table
+from conrpg_assets.store.corpus import Corpus, Output
+from conrpg_assets.store.tables import connect, query
+
+_SHOWN = 5
+
+
+def print_summary(corpus: Corpus, cached: dict[str, bool]) -> None:
+    outputs = corpus.require(list(cached)[-1])
+    print_table(
+        ["asset", "time", "notes"],
+        [(asset, *_time_and_notes(outputs[asset], reused)) for asset, reused in cached.items()],
+    )
+    with connect(outputs) as database:
+        print("\nFunnel")
+        print_table(["asset", "kept", "dropped"], _funnel(database))
+        if "selected_pairs" in outputs:
+            print("\nSelected pairs, at random")
+            sample = "SELECT sentence_a, sentence_b FROM selected_pairs ORDER BY pair_key"
+            _print_pairs(database.sql(sample).limit(_SHOWN).fetchall())
+        if "paraphrase_model" in outputs:
+            tried = database.sql("FROM sample_paraphrases").fetchall()
+            made = [row for row in tried if row[1]]
+            print(f"\nSentences kept out of training: {len(made)} of {len(tried)} got a paraphrase")
+            _print_pairs(made[:_SHOWN])
+
+    print(f"\nTables: {corpus.database}")
+    if "paraphrase_model" in outputs:
+        print(f"Model:  {corpus.model}")
+        print(f'Next:   conrpg paraphrase --name {corpus.name} "How can we solve this problem?"')
+    else:
+        print(f"Next:   conrpg run --name {corpus.name}")
+
+
+def _time_and_notes(output: Output, reused: bool) -> tuple[str, str]:
+    metrics, notes = output.manifest["metrics"], []
+    if "final_validation_loss" in metrics:
+        notes.append(f"validation loss {metrics['final_validation_loss']:.2f}")
+    if "held_out_accuracy" in metrics:
+        accuracy, count = metrics["held_out_accuracy"], metrics["held_out_triples"]
+        notes.append(f"{accuracy:.0%} of {count} held-out triples")
+    if labels := output.manifest["notes"].get("labels"):
+        notes.append(labels)
+    minutes, seconds = divmod(round(metrics["seconds"]), 60)
+    return "cached" if reused else f"{minutes}:{seconds:02}", ", ".join(notes)
+
+
+def _funnel(database: DuckDBPyConnection) -> list[tuple[str, str, str]]:
+    table = []
+    for (asset, unit), rows in groupby(
+        database.sql(query("saved/funnel")).fetchall(), lambda r: r[:2]
+    ):
+        counts = {outcome: count for *_, outcome, count in rows}
+        kept = counts.pop("kept")
+        dropped = ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
+        table.append((asset, f"{kept:,} {unit}", dropped))
+    return table
+
+
+def _print_pairs(pairs: list[tuple[str, ...]]) -> None:
+    for first, second in pairs:
+        print(f"  {plain(first)}\n    -> {plain(second)}")

@@ -1,0 +1,56 @@
+"""`conrpg ui`: Dagster and MLflow, on loopback."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from conrpg_assets.home import DAGSTER_URL, MLFLOW_URL, dagster_home, home, tracking_uri
+from conrpg_models.errors import ConRPGError
+
+
+def serve() -> None:
+    commands = {"Dagster": (DAGSTER_URL, ["dagster", "dev", "-m", "conrpg_assets.definitions"])}
+    if not tracking_uri().startswith("http"):
+        from conrpg_assets.orchestration.tracking import open_experiment
+
+        open_experiment()
+        store = ["--backend-store-uri", tracking_uri(), "--no-serve-artifacts", "--workers", "1"]
+        commands["MLflow"] = (MLFLOW_URL, ["mlflow", "server", *store])
+    environment = os.environ | {
+        "CONRPG_HOME": str(home()),
+        "DAGSTER_HOME": str(dagster_home()),
+        # Its job workers serve features that ConRPG does not use, and take a gigabyte.
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    # Setting a handler also undoes an inherited "ignore", which the servers would keep.
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+
+    servers: dict[str, subprocess.Popen[bytes]] = {}
+    try:
+        for name, (url, command) in commands.items():
+            address = ["--host", str(urlsplit(url).hostname), "--port", str(urlsplit(url).port)]
+            servers[name] = subprocess.Popen(
+                [sys.executable, "-m", *command, *address],
+                env=environment,
+                cwd=home(),
+                start_new_session=True,
+            )
+            print(f"{name}: {url}", flush=True)
+        while not (
+            ended := [name for name, server in servers.items() if server.poll() is not None]
+        ):
+            time.sleep(0.5)
+        raise ConRPGError(f"{ended[0]} stopped; its last lines above say why.")
+    except KeyboardInterrupt:
+        pass
+    finally:
+        for server in servers.values():
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGINT)
+        for server in servers.values():
+            server.wait()

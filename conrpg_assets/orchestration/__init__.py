@@ -1,0 +1,1 @@
+"""Dagster and MLflow around the stages."""

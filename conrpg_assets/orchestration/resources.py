@@ -1,0 +1,79 @@
+"""What the assets of one Dagster run share: the corpus, its lock, its settings and MLflow."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import dagster as dg
+from filelock import Timeout
+
+from conrpg_assets.orchestration.launchpad import config_schema, request_from
+from conrpg_assets.settings.request import Request
+from conrpg_assets.store.corpus import Corpus
+from conrpg_models.errors import ConRPGError
+
+if TYPE_CHECKING:
+    from conrpg_assets.orchestration.tracking import Tracker
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    corpus: Corpus
+    request: Request
+    tracker: "Tracker"
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    try:
+        yield
+    except ConRPGError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
+
+
+@dg.resource(config_schema=config_schema(), description="The corpus and the settings of a run.")
+def pipeline_resource(context: dg.InitResourceContext) -> Iterator[Pipeline]:
+    from conrpg_assets.orchestration.tracking import Tracker
+
+    instance, run = context.instance, context.run
+    assert instance and run
+    with plain_failures():
+        if "dagster/partition" not in run.tags:
+            raise ConRPGError("Choose one partition; its name is the corpus's name.")
+        corpus = Corpus(run.tags["dagster/partition"])
+        with corpus.lock():
+            request = request_from(context.resource_config).after(corpus.last_request()).checked()
+            corpus.remember(request)
+            tracker = Tracker(corpus.name, request, run.run_id)
+            instance.add_run_tags(run.run_id, {"mlflow/url": tracker.url(tracker.run_id)})
+            _close_killed_run(corpus, instance, tracker)
+            for other in Corpus.all():
+                if other.name != corpus.name:
+                    with suppress(Timeout), other.lock().acquire(blocking=False):
+                        _close_killed_run(other, instance, tracker)
+            _marker(corpus).write_text(run.run_id)
+            try:
+                yield Pipeline(corpus, request, tracker)
+            finally:
+                tracker.close()
+                instance.event_log_storage.free_concurrency_slots_for_run(run.run_id)
+                _marker(corpus).unlink()
+
+
+def _marker(corpus: Corpus) -> Path:
+    """Names the run that holds the corpus's lock. With the lock free, that run was killed."""
+    return corpus.folder / "running"
+
+
+def _close_killed_run(corpus: Corpus, instance: dg.DagsterInstance, tracker: "Tracker") -> None:
+    """A killed run keeps its slot in the gpu pool, which would block every later run."""
+    if not _marker(corpus).exists():
+        return
+    run_id = _marker(corpus).read_text()
+    if (run := instance.get_run_by_id(run_id)) and not run.is_finished:
+        instance.report_run_failed(run, "The run's process was killed.")
+    instance.event_log_storage.free_concurrency_slots_for_run(run_id)
+    tracker.mark_killed(run_id)
+    _marker(corpus).unlink()

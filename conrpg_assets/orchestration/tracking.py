@@ -1,0 +1,116 @@
+"""MLflow: a run for each pipeline run, a child for each stage, and the model registry."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+
+from conrpg_assets.home import DAGSTER_URL, MLFLOW_URL, home, setup_lock, tracking_uri
+from conrpg_assets.settings.request import Request
+from conrpg_assets.settings.schema import leaves
+from conrpg_assets.store.corpus import Output
+from conrpg_models.errors import ConRPGError
+
+EXPERIMENT = "conrpg"
+_CURVE_POINTS = 1000
+
+
+def open_experiment() -> tuple[MlflowClient, str]:
+    own_store = not os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
+    try:
+        with setup_lock():
+            client = MlflowClient(tracking_uri(), registry_uri=tracking_uri())
+            if experiment := client.get_experiment_by_name(EXPERIMENT):
+                return client, experiment.experiment_id
+            artifacts = (home() / "mlflow_artifacts").as_uri() if own_store else None
+            return client, client.create_experiment(EXPERIMENT, artifact_location=artifacts)
+    except MlflowException as error:
+        raise ConRPGError(f"Cannot use MLflow; check MLFLOW_TRACKING_URI. {error}") from None
+
+
+class Tracker:
+    def __init__(self, corpus: str, request: Request, dagster_run: str) -> None:
+        self._client, self._experiment = open_experiment()
+        self._corpus = corpus
+        link = f"{DAGSTER_URL}/runs/{dagster_run}"
+        self._tags = {
+            "corpus": corpus,
+            "dagster.run_id": dagster_run,
+            "dagster.url": link,
+            "mlflow.note.content": f"[This run in Dagster]({link})",
+        }
+        self.run_id = self._start(f"{corpus} ({request.profile})", {})
+        self.failed = False
+        settings = {name: value for name, _, value in leaves(request.settings())}
+        self._log(self.run_id, params={"profile": request.profile, **settings})
+
+    def url(self, run_id: str) -> str:
+        server = tracking_uri().rstrip("/") if tracking_uri().startswith("http") else MLFLOW_URL
+        return f"{server}/#/experiments/{self._experiment}/runs/{run_id}"
+
+    def close(self) -> None:
+        self._client.set_terminated(self.run_id, "FAILED" if self.failed else "FINISHED")
+
+    @contextmanager
+    def stage(self, asset: str) -> Iterator[str]:
+        run_id = self._start(asset, {"mlflow.parentRunId": self.run_id, "asset": asset})
+        try:
+            yield run_id
+        except BaseException:
+            self.failed = True
+            self._client.set_terminated(run_id, "FAILED")
+            raise
+        self._client.set_terminated(run_id)
+
+    def record(self, run_id: str, asset: str, output: Output, cached: bool) -> None:
+        """A cached stage is recorded in full too, so that any two runs compare."""
+        manifest = output.manifest
+        values = {name: [(0, value)] for name, value in manifest["metrics"].items()}
+        tags = {**manifest["notes"], "key": output.key, "cached": cached}
+        self._log(run_id, manifest["settings"], values | manifest["curves"], tags)
+        self._log(self.run_id, curves={f"{asset}.{name}": one for name, one in values.items()})
+
+    def register(self, run_id: str, model: Output) -> str:
+        """The registry's version of this model, which is added only once."""
+        name = f"conrpg-{self._corpus}"
+        if not self._client.search_registered_models(f"name = '{name}'"):
+            self._client.create_registered_model(name)
+        known = self._client.search_model_versions(f"name = '{name}' AND tag.key = '{model.key}'")
+        if not known:
+            self._client.log_artifacts(run_id, str(model.model), "model")
+            source = f"{self._client.get_run(run_id).info.artifact_uri}/model"
+            known = [self._client.create_model_version(name, source, run_id, {"key": model.key})]
+        return f"{name}/{known[0].version}"
+
+    def mark_killed(self, dagster_run: str) -> None:
+        running = f"tags.`dagster.run_id` = '{dagster_run}' AND attributes.status = 'RUNNING'"
+        for run in self._client.search_runs([self._experiment], running):
+            self._client.set_terminated(run.info.run_id, "KILLED")
+
+    def _start(self, name: str, tags: dict[str, str]) -> str:
+        run = self._client.create_run(self._experiment, tags=self._tags | tags, run_name=name)
+        return str(run.info.run_id)
+
+    def _log(
+        self,
+        run_id: str,
+        params: Mapping[str, Any] | None = None,
+        curves: Mapping[str, list[Any]] | None = None,
+        tags: Mapping[str, Any] | None = None,
+    ) -> None:
+        now = int(time.time() * 1000)
+        self._client.log_batch(
+            run_id,
+            metrics=[
+                Metric(name, value, now, step)
+                for name, points in (curves or {}).items()
+                for step, value in points[:: len(points) // _CURVE_POINTS + 1]
+            ],
+            params=[Param(name, str(value)) for name, value in (params or {}).items()],
+            tags=[RunTag(name, str(value)) for name, value in (tags or {}).items()],
+        )

@@ -1,0 +1,20 @@
+"""The user's preference triples (section 3.3.4)."""
+
+from pathlib import Path
+
+from conrpg_assets.readers.records import read_records
+from conrpg_models.errors import ConRPGError
+
+COLUMNS = ("sentence", "better", "worse")
+
+
+def read_preferences(path: Path) -> list[tuple[str, ...]]:
+    triples = []
+    for line, row in read_records(path, COLUMNS):
+        triple = tuple(" ".join((row[column] or "").split()) for column in COLUMNS)
+        if not all(triple):
+            raise ConRPGError(f"{path}, line {line}: {COLUMNS[triple.index('')]} is empty.")
+        triples.append(triple)
+    if not triples:
+        raise ConRPGError(f"{path} has no triples. Each row needs: {', '.join(COLUMNS)}.")
+    return triples

@@ -1,0 +1,1 @@
+"""What a run is asked to do: the settings, the profiles and their overrides."""

@@ -1,0 +1,26 @@
+# A tiny model from scratch, for tests. It downloads nothing, and its output is not language.
+compute: {precision: float32}
+sampling: {min_words: 3, max_words: 16}
+backbone: {checkpoint: null, layers: 1, heads: 2, width: 64, feed_forward: 128, vocabulary: 1000}
+context_lm:
+  window: {tokens: 16, backward_tokens: 8}
+  left_to_right_share: 0.55
+  training: &tiny
+    examples: 600
+    epochs: 3
+    batch_tokens: 800
+    learning_rate: 0.005
+    train_embeddings: true
+    frozen_layers: 0
+candidates:
+  contexts: 60
+  shard_size: 20
+  decoding: {beams: 4, min_tokens: 3, max_tokens: 32}
+  shortlist: 0
+  drop_repetitive: false
+generation_scorer: {<<: *tiny, examples: 300, epochs: 2}
+gates: {enabled: false}
+ranking: {labeller: lexical, triples: 300, added_features: []}
+selection: {rho: 1}
+checks: {min_pairs: 3, max_length_ratio: 50, min_diversity: 0, min_generation: -20}
+paraphrase_model: {<<: *tiny, epochs: 8}

@@ -1,0 +1,143 @@
+"""Every setting, described once. The command, the launchpad and the docs derive from this."""
+
+from collections.abc import Iterator
+from dataclasses import Field, dataclass, fields, is_dataclass
+from typing import Any, Literal
+
+from conrpg_models.options import Backbone, Compute, Decoding, Gates, Training, Window, setting
+
+# The paper's eight features, each with the sign that the paper expects of its weight.
+PAPER_FEATURES = {
+    "context_l2r": -1,
+    "context_r2l": -1,
+    "context_left": -1,
+    "context_right": -1,
+    "lexical_diversity": 1,
+    "syntactic_diversity": 1,
+    "generation_ab": 1,
+    "generation_ba": 1,
+}
+# Each names a model on the Hugging Face Hub, or a folder.
+MODEL_SETTINGS = ("backbone.checkpoint", "gates.embedding_model", "gates.entailment_model")
+AddedFeature = Literal["similarity", "entailment", "fluency"]
+
+
+@dataclass(frozen=True)
+class Ingest:
+    text_field: str = setting("text", "The JSON Lines field that holds a document's text.")
+    language: str = setting("en", "Language code for the sentence splitter.")
+    validation_share: float = setting(0.02, "Share of documents kept out of training.", gt=0, lt=1)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    min_words: int = setting(5, "Fewest words in a sentence whose context is drawn.", ge=1)
+    max_words: int = setting(18, "Most words in a sentence whose context is drawn.", ge=1)
+    question_weight: float = setting(3.0, "How many times likelier a question is drawn.", gt=0)
+    fragment_weight: float = setting(0.05, "The same, for text with no closing mark.", gt=0)
+    restated_weight: float = setting(
+        150.0, "The same, for a sentence whose words all recur in its neighbours.", gt=0
+    )
+
+    def __post_init__(self) -> None:
+        if self.min_words > self.max_words:
+            raise ValueError("min_words must not exceed max_words")
+
+
+@dataclass(frozen=True)
+class ContextLMSettings:
+    window: Window = Window()
+    left_to_right_share: float = setting(
+        0.79, "Share of examples for that objective; the other three split the rest.", gt=0, le=1
+    )
+    training: Training = Training(examples=4500, batch_tokens=1600)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    contexts: int = setting(4000, "Most contexts to decode.", ge=1)
+    shard_size: int = setting(200, "Contexts in a shard, the unit of resuming.", ge=1)
+    decoding: Decoding = Decoding()
+    shortlist: int = setting(
+        6000, "Decode over this many frequent tokens plus the context's own; 0: all.", ge=0
+    )
+    include_original: bool = setting(True, "Count the corpus's own sentence as a candidate.")
+    drop_repetitive: bool = setting(True, "Drop decoded sentences that repeat themselves.")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    preferences: str | None = setting(
+        None, "Your table of triples, with the columns sentence, better and worse."
+    )
+    labeller: Literal["models", "lexical"] = setting(
+        "models", "What labels this run's triples when you give none."
+    )
+    triples: int = setting(2000, "Most triples to draw from this run.", ge=1)
+    added_features: tuple[AddedFeature, ...] = setting(
+        ("similarity", "entailment", "fluency"), "Features weighed beside the paper's eight."
+    )
+    weights: dict[str, float] = setting(
+        {}, "Weights, by feature, that replace the fitted ones; per standard deviation."
+    )
+
+    @property
+    def features(self) -> list[str]:
+        return list(dict.fromkeys([*PAPER_FEATURES, *self.added_features]))
+
+    def __post_init__(self) -> None:
+        if unknown := sorted(self.weights.keys() - self.features):
+            raise ValueError(f"weights names {unknown[0]}; use one of {', '.join(self.features)}")
+
+
+@dataclass(frozen=True)
+class Selection:
+    rho: float = setting(4.0, "Pairs kept per decoded context, at most (section 5.3).", gt=0)
+    max_pairs: int = setting(6000, "Most pairs kept in all.", ge=1)
+
+
+@dataclass(frozen=True)
+class Checks:
+    min_pairs: int = setting(200, "Fewest selected pairs.", ge=1)
+    max_words: int = setting(60, "Most words in a sentence.", ge=1)
+    max_length_ratio: float = setting(3.0, "Most words in one side per word of the other.", ge=1)
+    min_diversity: float = setting(0.05, "Lowest lexical or syntactic diversity.", ge=0, le=1)
+    min_entailment: float = setting(0.5, "Lowest entailment, where gates ran.", ge=0, le=1)
+    min_generation: float = setting(-6.0, "Lowest generation score, where they did not.", le=0)
+    mostly: float = setting(
+        0.95, "Share of pairs that must meet the length, diversity and meaning limits.", gt=0, le=1
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = setting(0, "Seeds every draw and all training.", ge=0, le=2**31)
+    compute: Compute = Compute()
+    ingest: Ingest = Ingest()
+    sampling: Sampling = Sampling()
+    backbone: Backbone = Backbone()
+    context_lm: ContextLMSettings = ContextLMSettings()
+    candidates: Candidates = Candidates()
+    generation_scorer: Training = Training(examples=1500, batch_tokens=800)
+    gates: Gates = Gates()
+    ranking: Ranking = Ranking()
+    selection: Selection = Selection()
+    checks: Checks = Checks()
+    paraphrase_model: Training = Training(examples=10_000, batch_tokens=900)
+
+    def __post_init__(self) -> None:
+        if not self.gates.enabled and {"similarity", "entailment"} & {*self.ranking.features}:
+            raise ValueError(
+                "similarity and entailment come from the gates. With gates.enabled=false, "
+                "also set ranking.added_features=[]"
+            )
+
+
+def leaves(section: Any, prefix: str = "") -> Iterator[tuple[str, Field[Any], Any]]:
+    """(dotted name, field, value) for every setting."""
+    for field in fields(section):
+        value = getattr(section, field.name)
+        if is_dataclass(value):
+            yield from leaves(value, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field, value

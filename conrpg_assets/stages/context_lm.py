@@ -1,0 +1,34 @@
+"""Section 3.1: trains the context LM."""
+
+from functools import partial
+
+from conrpg_assets.stages.contexts import contexts_in, draw_contexts
+from conrpg_assets.stages.job import Job
+from conrpg_assets.stages.training import backbone, run_training
+from conrpg_models.context_lm import ContextLM, draw_objective
+from conrpg_models.network.vocabulary import train_vocabulary
+from conrpg_models.training import Example, Examples
+
+# Sentences behind the token counts, and behind a tokenizer trained from scratch.
+_TEXT_SAMPLE = 200_000
+
+
+def build(job: Job) -> None:
+    settings = job.settings.context_lm
+    options, window = settings.training, settings.window
+    count = draw_contexts(job, "training", "train", options.examples, window)
+    held_out = draw_contexts(job, "validation", "validation", options.validation_examples, window)
+
+    text = job.frame("draw_sentences", count=_TEXT_SAMPLE)["sentence"].to_list()
+    start = backbone(job, lambda: train_vocabulary(text, job.settings.backbone.vocabulary))
+    lm = ContextLM.create(start, window, job.settings.seed)
+    lm.count_tokens(text)
+
+    def load(table: str, first: int, last: int) -> list[Example]:
+        rows = job.rows(table, first, last)
+        objectives = [draw_objective(n, settings.left_to_right_share) for n in rows["lot"]]
+        return lm.examples(contexts_in(rows), rows["sentence"].to_list(), objectives)
+
+    examples = Examples(count, partial(load, "training"))
+    run_training(job, lm.checkpoint, examples, load("validation", 0, held_out), options)
+    lm.save(job.output.model)

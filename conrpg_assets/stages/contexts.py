@@ -1,0 +1,39 @@
+"""Draws contexts, with their neighbouring sentences, for the stages that need them."""
+
+from dataclasses import asdict
+
+import polars as pl
+
+from conrpg_assets.stages.job import Job
+from conrpg_assets.store.tables import query
+from conrpg_models.context_lm import Context
+from conrpg_models.errors import ConRPGError
+from conrpg_models.options import Window
+
+
+def draw_contexts(job: Job, table: str, split: str, count: int, window: Window) -> int:
+    """Creates `table` with up to `count` rows, numbered in `place`, and says how many."""
+    sampling = job.settings.sampling
+    job.database.execute(
+        f"CREATE TABLE {table} AS {query('draw_contexts')}",
+        {
+            **asdict(sampling),
+            "split": split,
+            "count": count,
+            "seed": f"{job.settings.seed}/{job.asset}",
+            "reach": max(window.tokens, window.backward_tokens),
+        },
+    )
+    drawn = job.count(table)
+    if not drawn and split == "train":
+        raise ConRPGError(
+            "The corpus has no contexts to learn from: no sentence with neighbours has "
+            f"{sampling.min_words} to {sampling.max_words} words. "
+            "Add text, or change sampling.min_words and sampling.max_words."
+        )
+    return drawn
+
+
+def contexts_in(frame: pl.DataFrame) -> list[Context]:
+    sides = frame.select("left_sentences", "right_sentences").iter_rows()
+    return [Context(tuple(left or ()), tuple(right or ())) for left, right in sides]

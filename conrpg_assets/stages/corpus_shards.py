@@ -1,0 +1,92 @@
+"""Documents to ordered sentences, and the contexts among them."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
+
+import polars as pl
+from sentencex import segment
+
+from conrpg_assets.readers.documents import Document, read_documents
+from conrpg_assets.stages.job import Job, row_count
+from conrpg_assets.store.tables import add_view, query
+from conrpg_models.errors import ConRPGError
+from conrpg_models.words import restated_shares
+
+_SHARD_CHARACTERS = 8_000_000
+_DOCUMENTS = {"document_id": str, "source_id": str, "origin": str}
+_SENTENCES = {
+    "document_id": str,
+    "position": int,
+    "sentence": str,
+    "words": int,
+    "word_offset": int,
+    "restated": float,
+}
+
+
+def build(job: Job) -> None:
+    # The key ignores the order of the files, so parts of an interrupted attempt may not fit.
+    for table in ("documents", "sentences"):
+        shutil.rmtree(job.output.folder / table, ignore_errors=True)
+    outcomes: Counter[str] = Counter()
+    with job.progress("documents", None) as advance:
+        for index, shard in enumerate(_shards(job, outcomes)):
+            rows = [row for one in shard for row in _sentences(one, job.settings.ingest.language)]
+            job.write("sentences", pl.DataFrame(rows, schema=_SENTENCES, orient="row"), index)
+            names = [(document.id, document.source_id, document.origin) for document in shard]
+            job.write("documents", pl.DataFrame(names, schema=_DOCUMENTS, orient="row"), index)
+            advance(len(shard))
+    if not outcomes["kept"]:
+        raise ConRPGError(f"The corpus is empty: no text in {', '.join(job.request.corpus)}.")
+
+    for table in ("documents", "sentences"):
+        add_view(job.database, table, job.output.parts(table))
+    job.write_query("contexts", query("contexts"), share=job.settings.ingest.validation_share)
+    contexts = row_count(job.read("contexts"))
+    if not contexts:
+        raise ConRPGError(
+            "The corpus has no contexts to learn from: no document has more than one sentence. "
+            "ConRPG needs running text, such as articles, posts or manuals."
+        )
+    sentences = job.read("sentences")
+    alone = row_count(sentences.group_by("document_id").len().filter(pl.col("len") == 1))
+    repeated = row_count(sentences) - alone - contexts
+    job.write_funnel(
+        {
+            "documents": outcomes,
+            "sentences": {"no_neighbours": alone, "duplicate": repeated, "kept": contexts},
+        }
+    )
+
+
+def _shards(job: Job, outcomes: Counter[str]) -> Iterator[list[Document]]:
+    seen: set[str] = set()
+    shard: list[Document] = []
+    size = 0
+    for document in read_documents(job.request.corpus, job.settings.ingest.text_field):
+        outcome = "empty" if not document.text else "duplicate" if document.id in seen else "kept"
+        outcomes[outcome] += 1
+        if outcome == "kept":
+            seen.add(document.id)
+            shard.append(document)
+            size += len(document.text)
+        if size >= _SHARD_CHARACTERS:
+            yield shard
+            shard, size = [], 0
+    if shard:
+        yield shard
+
+
+def _sentences(document: Document, language: str) -> Iterator[tuple[object, ...]]:
+    pieces = (
+        piece.strip() for line in document.text.split("\n") for piece in segment(language, line)
+    )
+    sentences = [piece for piece in pieces if piece]
+    lengths = [sentence.count(" ") + 1 for sentence in sentences]
+    columns = zip(
+        sentences, lengths, accumulate([0, *lengths]), restated_shares(sentences), strict=False
+    )
+    for position, values in enumerate(columns):
+        yield document.id, position, *values

@@ -1,0 +1,134 @@
+"""What a stage's `build` function is given."""
+
+import io
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+from tqdm import tqdm
+
+from conrpg_assets.settings.request import Request
+from conrpg_assets.settings.schema import Settings
+from conrpg_assets.store.corpus import Output, atomically
+from conrpg_assets.store.tables import query
+
+if TYPE_CHECKING:
+    from conrpg_models.network.runtime import Runtime
+
+_LOG_EVERY_SECONDS = 30
+
+
+@dataclass
+class Job:
+    asset: str
+    request: Request
+    settings: Settings
+    inputs: Mapping[str, Output]  # every ancestor
+    output: Output
+    database: DuckDBPyConnection  # with a view of each of the inputs' tables
+    log: Callable[[str], None]
+    # Filled by the stage, and kept in the output's manifest.
+    metrics: dict[str, float] = field(default_factory=dict)
+    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def runtime(self) -> "Runtime":
+        from transformers.utils import logging
+
+        from conrpg_models.network.runtime import choose_runtime, keep_freed_memory
+
+        logging.disable_progress_bar()
+        keep_freed_memory()
+        runtime = choose_runtime(self.settings.compute)
+        self.notes |= {"device": runtime.device.type, "precision": runtime.precision}
+        return runtime
+
+    def frame(self, name: str, **parameters: Any) -> pl.DataFrame:
+        """The result of one of the files in sql/."""
+        return self.database.sql(query(name), params=parameters).pl()
+
+    def count(self, table: str) -> int:
+        return int(self.database.table(table).shape[0])
+
+    def rows(self, table: str, first: int, last: int) -> pl.DataFrame:
+        """A range of a table whose rows are numbered in `place`."""
+        sql = f"FROM {table} WHERE place >= ? AND place < ? ORDER BY place"
+        return self.database.sql(sql, params=[first, last]).pl()
+
+    def write(self, table: str, frame: pl.DataFrame, index: int = 0) -> None:
+        with atomically(self.output.part(table, index)) as scratch:
+            frame.write_parquet(scratch)
+
+    def write_query(self, table: str, sql: str, **parameters: Any) -> None:
+        """Streams a query's result to a table, however large."""
+        with atomically(self.output.part(table)) as scratch:
+            self.database.execute(
+                f"COPY ({sql}\n) TO $destination (FORMAT parquet, COMPRESSION zstd)",
+                {**parameters, "destination": str(scratch)},
+            )
+
+    def read(self, table: str) -> pl.LazyFrame:
+        """A table of this stage's own output."""
+        return pl.scan_parquet(self.output.parts(table), glob=False)
+
+    def write_funnel(self, counts: Mapping[str, Mapping[str, int]]) -> None:
+        """For each unit (documents, pairs), how many were kept or dropped for each reason."""
+        rows = [
+            (self.asset, unit, outcome, count)
+            for unit, outcomes in counts.items()
+            for outcome, count in sorted(outcomes.items(), key=lambda o: (o[0] == "kept", -o[1], o))
+        ]
+        self.metrics |= {f"{unit}.{outcome}": count for _, unit, outcome, count in rows}
+        columns = ["asset", "unit", "outcome", "count"]
+        self.write("funnel_counts", pl.DataFrame(rows, schema=columns, orient="row"))
+
+    def missing_shards(self, table: str, count: int) -> Iterator[int]:
+        """The shards that have no part in `table`, which the caller must write last."""
+        missing = [index for index in range(count) if not self.output.part(table, index).exists()]
+        with self.progress("shards", count, count - len(missing)) as advance:
+            for index in missing:
+                yield index
+                advance(1)
+
+    @contextmanager
+    def progress(
+        self, unit: str, total: int | None, done: int = 0
+    ) -> Iterator[Callable[[int], None]]:
+        """A bar on a terminal; otherwise, and in the run's log, a line now and then."""
+        logged_at, on_terminal = time.monotonic(), sys.stderr.isatty()
+        with tqdm(
+            desc=self.asset,
+            unit=f" {unit}",
+            total=total,
+            initial=done,
+            # A file or pipe gets no bar, but the same counts and estimates.
+            file=sys.stderr if on_terminal else io.StringIO(),
+            smoothing=0,
+            leave=False,
+        ) as bar:
+
+            def advance(count: int) -> None:
+                nonlocal logged_at
+                bar.update(count)
+                if time.monotonic() - logged_at >= _LOG_EVERY_SECONDS:
+                    self.log(str(bar))
+                    if not on_terminal:
+                        print(bar, file=sys.stderr)
+                    logged_at = time.monotonic()
+
+            yield advance
+
+
+def counts_by(frame: pl.LazyFrame, column: str) -> dict[str, int]:
+    return dict(frame.group_by(column).len().collect().iter_rows())
+
+
+def row_count(frame: pl.LazyFrame) -> int:
+    return int(frame.select(pl.len()).collect().item())

@@ -1,0 +1,58 @@
+"""Keys, builds, resumes and publishes a stage."""
+
+import gc
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from importlib import import_module
+
+from conrpg_assets.settings.request import Request
+from conrpg_assets.stages.checks import require_passed_checks
+from conrpg_assets.stages.graph import Stage
+from conrpg_assets.stages.job import Job
+from conrpg_assets.store.corpus import Corpus, Output
+from conrpg_assets.store.tables import connect, publish
+
+
+def materialize(
+    stage: Stage, corpus: Corpus, request: Request, log: Callable[[str], None]
+) -> tuple[Output, bool]:
+    """The stage's output, and whether it was there already."""
+    settings = request.settings()
+    inputs: dict[str, Output] = {}
+    for asset in stage.inputs:
+        inputs |= corpus.require(asset)
+    if "selected_pairs" in inputs:
+        # Dagster's blocking checks stop only their own run.
+        require_passed_checks(inputs["selected_pairs"], settings.checks)
+    input_keys = {asset: inputs[asset].key for asset in stage.inputs}
+    identity = [stage.version, stage.keyed_settings(settings), stage.content(request, settings)]
+    encoded = json.dumps([*identity, input_keys], sort_keys=True).encode()
+    output = corpus.output(stage.name, hashlib.sha256(encoded).hexdigest()[:16])
+
+    cached = output.finished
+    if not cached:
+        began = time.monotonic()
+        output.folder.mkdir(parents=True, exist_ok=True)
+        with connect(inputs, output.folder) as database:
+            job = Job(stage.name, request, settings, inputs, output, database, log)
+            import_module(f"conrpg_assets.stages.{stage.name}").build(job)
+        output.finish(
+            {
+                "inputs": input_keys,
+                "settings": stage.chosen_settings(settings),
+                "metrics": {**job.metrics, "seconds": round(time.monotonic() - began, 1)},
+                "curves": job.curves,
+                "notes": job.notes,
+            }
+        )
+        # Models sit in reference cycles, and the next stage needs their memory.
+        gc.collect()
+
+    before = corpus.current()
+    after = before | {stage.name: output}
+    if output.parts() and (after != before or not corpus.database.exists()):
+        publish(corpus, after)
+    corpus.set_current(after)
+    return output, cached

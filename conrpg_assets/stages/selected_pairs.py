@@ -1,0 +1,20 @@
+"""Section 3.4: selects the pairs to train on."""
+
+import math
+
+from conrpg_assets.stages.job import Job
+from conrpg_assets.store.tables import query
+
+
+def build(job: Job) -> None:
+    rho, cap = job.settings.selection.rho, job.settings.selection.max_pairs
+    job.database.execute(
+        f"CREATE TABLE outcomes AS {query('selection')}",
+        {
+            "per_context": math.ceil(rho),
+            "budget": min(cap, round(rho * job.count("decoded_contexts"))),
+        },
+    )
+    job.write_query("selected_pairs", query("selected_pairs"))
+    counts = job.database.sql("SELECT outcome, count(*) FROM outcomes GROUP BY ALL").fetchall()
+    job.write_funnel({"pairs": {"kept": 0, **dict(counts)}})

@@ -1,0 +1,63 @@
+"""Section 3.3.4: preference triples with the features of both their pairs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from conrpg_assets.readers.preferences import COLUMNS, read_preferences
+from conrpg_assets.stages.contexts import contexts_in
+from conrpg_assets.stages.job import Job
+from conrpg_assets.stages.scored_pairs import pair_scorer, pairs_in
+from conrpg_models.gates.meaning import Entailment, Similarity
+from conrpg_models.scoring.preferences import is_tie, meaning, quality
+
+
+@dataclass(frozen=True)
+class Triples:
+    """Row i of each frame is one pair of triple i: its `anchor`, the `other` and the features."""
+
+    better: pl.DataFrame
+    worse: pl.DataFrame
+    labelled_by: str
+    ties: int = 0
+
+
+def users_triples(job: Job, path: Path) -> Triples:
+    given = pl.DataFrame(read_preferences(path), schema=COLUMNS, orient="row")
+    job.database.register("given", given.with_row_index("triple"))
+    pairs = job.frame("given_pairs")
+    pairs = pairs.hstack(pl.DataFrame(pair_scorer(job)(contexts_in(pairs), pairs_in(pairs))))
+    if {"similarity", "entailment"} & {*job.settings.ranking.features}:
+        pairs = _with_meaning_scores(job, pairs)
+    return Triples(pairs.filter("is_better"), pairs.filter(~pl.col("is_better")), "user")
+
+
+def drawn_triples(job: Job) -> Triples:
+    settings = job.settings.ranking
+    pairs = job.frame("triples", seed=str(job.settings.seed), count=settings.triples)
+    if settings.labeller == "lexical":
+        labelled_by, meanings = "lexical stand-in", (1 - pairs["lexical_diversity"]).to_list()
+    else:
+        if pairs["entailment"].has_nulls():
+            pairs = _with_meaning_scores(job, pairs)
+        labelled_by = "model-labelled"
+        meanings = list(map(meaning, pairs["similarity"], pairs["entailment"]))
+
+    # Each triple's two pairs are adjacent.
+    merit = list(map(quality, meanings, pairs["overlap"], pairs["fluency"]))
+    decided = [
+        (row, row + 1) if merit[row] > merit[row + 1] else (row + 1, row)
+        for row in range(0, len(pairs), 2)
+        if not is_tie(merit[row], merit[row + 1])
+    ]
+    better, worse = (pairs[[rows[side] for rows in decided], :] for side in (0, 1))
+    return Triples(better, worse, labelled_by, ties=len(pairs) // 2 - len(decided))
+
+
+def _with_meaning_scores(job: Job, pairs: pl.DataFrame) -> pl.DataFrame:
+    gates, texts = job.settings.gates, pairs_in(pairs)
+    return pairs.with_columns(
+        similarity=pl.Series(Similarity(gates.embedding_model, job.runtime)(texts)),
+        entailment=pl.Series(Entailment(gates.entailment_model, job.runtime).both_ways(texts)),
+    )

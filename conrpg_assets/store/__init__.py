@@ -1,0 +1,1 @@
+"""Where outputs are kept, and how they are keyed, published and queried."""

@@ -1,0 +1,157 @@
+"""A corpus's folder: every output under its key, and which outputs are current.
+
+<asset>/<key>/<table>/part-00000.parquet   written once, never changed
+<asset>/<key>/manifest.json                written last: the output is finished
+current.json                               the key that each asset last produced
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from conrpg_assets.home import home
+from conrpg_assets.settings.request import Request
+from conrpg_models.errors import ConRPGError
+
+FORMAT = 1
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yields a scratch path that takes the place of `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f"{path.name}.tmp")
+    scratch.unlink(missing_ok=True)
+    yield scratch
+    scratch.replace(path)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    text = json.dumps({**content, "format": FORMAT}, indent=2, sort_keys=True)
+    if not path.exists() or path.read_text() != text:
+        with atomically(path) as scratch, scratch.open("w") as stream:
+            stream.write(text)
+            stream.flush()
+            os.fsync(stream.fileno())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
+    if not path.exists():
+        return {}
+    content: dict[str, Any] = json.loads(path.read_text())
+    if content.pop("format") > FORMAT:
+        raise ConRPGError(f"{path} was written by a newer ConRPG. Upgrade to open it.")
+    return content
+
+
+@dataclass(frozen=True)
+class Output:
+    """What one asset produced, or is producing, under one key."""
+
+    folder: Path
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def training_state(self) -> Path:
+        return self.folder / "training_state.pt"
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / "manifest.json").exists()
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        return read_json(self.folder / "manifest.json")
+
+    def finish(self, manifest: dict[str, Any]) -> None:
+        write_json(self.folder / "manifest.json", manifest)
+        self.training_state.unlink(missing_ok=True)
+
+    def part(self, table: str, index: int = 0) -> Path:
+        return self.folder / table / f"part-{index:05}.parquet"
+
+    def parts(self, table: str = "*") -> list[Path]:
+        return sorted(self.folder.glob(f"{table}/part-*.parquet"))
+
+
+class Corpus:
+    def __init__(self, name: str) -> None:
+        if not _NAME.fullmatch(name):
+            raise ConRPGError(
+                f"{name!r} cannot name a corpus. Use up to 64 letters, digits, '_', '.' and '-', "
+                "starting with a letter or digit."
+            )
+        self.name = name
+        self.folder = home() / "corpora" / name
+        self.database = self.folder / "conrpg.duckdb"
+        self.model = self.folder / "model"
+
+    @staticmethod
+    def all() -> list["Corpus"]:
+        return [Corpus(path.parent.name) for path in sorted(home().glob("corpora/*/request.json"))]
+
+    def lock(self) -> FileLock:
+        """Held for the whole of a run. The system frees it if the process dies."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder / "run.lock")
+
+    def is_running(self) -> bool:
+        try:
+            with self.lock().acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def last_request(self) -> Request:
+        return Request(**read_json(self.folder / "request.json"))
+
+    def remember(self, request: Request) -> None:
+        write_json(self.folder / "request.json", asdict(request))
+
+    def output(self, asset: str, key: str) -> Output:
+        return Output(self.folder / asset / key)
+
+    def current(self) -> dict[str, Output]:
+        keys = read_json(self.folder / "current.json")
+        outputs = {asset: self.output(asset, key) for asset, key in keys.items()}
+        return {asset: output for asset, output in outputs.items() if output.finished}
+
+    def set_current(self, outputs: dict[str, Output]) -> None:
+        if "paraphrase_model" in outputs:
+            target = outputs["paraphrase_model"].model.relative_to(self.folder)
+            if not self.model.is_symlink() or self.model.readlink() != target:
+                with atomically(self.model) as scratch:
+                    scratch.symlink_to(target, target_is_directory=True)
+        write_json(self.folder / "current.json", {a: output.key for a, output in outputs.items()})
+
+    def require(self, asset: str) -> dict[str, Output]:
+        """The current outputs of an asset and its ancestors, which must agree with each other."""
+        current = self.current()
+        if asset not in current:
+            raise ConRPGError(f"{self.name} has no {asset} yet. Materialize {asset} first.")
+        outputs = {asset: current[asset]}
+        for parent, key in current[asset].manifest["inputs"].items():
+            outputs |= self.require(parent)
+            if outputs[parent].key != key:
+                raise ConRPGError(
+                    f"{asset} of {self.name} was made from an earlier {parent}. "
+                    f"Materialize {asset} again first."
+                )
+        return outputs

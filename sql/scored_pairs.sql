@@ -1,0 +1,8 @@
+-- Eq. 4: the score is the weighted sum of the standardised features, from ranking_weights.
+-- It is a view, so new weights rank the pairs again without running a model.
+CREATE VIEW scored_pairs AS
+SELECT
+    context_id, sentence_a, sentence_b,
+    ({score})::DOUBLE AS score,
+    * EXCLUDE (context_id, sentence_a, sentence_b)
+FROM pair_features
