@@ -85,15 +85,14 @@ class Decoder:
             best, columns = log_p.topk(min(options.beams + 1, log_p.shape[-1]))
             beams.advance(best, self._tokens_of(columns, extra), step, network.vocabulary.end)
             # Asking which rows are done makes a GPU wait, so it is asked less often there.
-            if step >= options.min_tokens and (device.type == "cpu" or step % 4 == 0):
-                if (order := beams.retire()) is not None:
-                    if not len(order):
-                        break
-                    used = mask.shape[-1]
-                    cache = [_keep(layer, order, used) for layer in cache]
-                    kept = [_keep(layer, order) for layer in memory.keys_values]
-                    memory = Memory(kept, memory.mask[order])
-                    extra = [_keep(tensor, order) for tensor in extra]
+            ask = step >= options.min_tokens and (device.type == "cpu" or step % 4 == 0)
+            if ask and (order := beams.retire()) is not None:
+                if not len(order):
+                    break
+                cache = [_keep(layer, order, mask.shape[-1]) for layer in cache]
+                kept = [_keep(layer, order) for layer in memory.keys_values]
+                memory = Memory(kept, memory.mask[order])
+                extra = [_keep(tensor, order) for tensor in extra]
             tokens, mask = beams.tokens[:, :, step].flatten(), beams.ancestry[:, None]
             positions = torch.full_like(tokens, len(start) + step)
         return beams.results(network.vocabulary.end)

@@ -70,7 +70,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Decoding:
-    beams: int = setting(12, "Beam width, and most sentences decoded for an input.", ge=1, le=64)
+    beams: int = setting(16, "Beam width, and most sentences decoded for an input.", ge=1, le=64)
     gamma: float = setting(2.0, "Penalty per rank among siblings; 0 is plain beam search.", ge=0)
     min_tokens: int = setting(6, "Fewest tokens in a decoded sentence.", ge=1)
     max_tokens: int = setting(24, "Most tokens in a decoded sentence.", ge=2, le=256)
@@ -83,7 +83,7 @@ class Decoding:
 @dataclass(frozen=True)
 class Gates:
     enabled: bool = setting(True, "Reject pairs that fail a gate before they are scored.")
-    max_overlap: float = setting(0.62, "Highest share of shared word bigrams.", ge=0, le=1)
+    max_overlap: float = setting(0.58, "Highest share of shared word bigrams.", ge=0, le=1)
     embedding_model: str = setting(
         "sentence-transformers/all-MiniLM-L6-v2", "Mean-pooled encoder behind `similarity`."
     )

@@ -24,13 +24,10 @@ def print_paraphrases(
     folder = model or choose_corpus(name, "paraphrase_model").model
     batch = list(islice(lines, _LINES_AT_A_TIME))
 
-    from transformers.utils import logging
-
+    from conrpg_assets.model_process import prepare_for_models
     from conrpg_models import Paraphraser
-    from conrpg_models.network.runtime import keep_freed_memory
 
-    logging.disable_progress_bar()
-    keep_freed_memory()
+    prepare_for_models()
     paraphraser = Paraphraser.load(folder)
     with tqdm(unit=" inputs", disable=True if sys.stdout.isatty() else None, leave=False) as bar:
         while batch:

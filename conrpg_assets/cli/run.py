@@ -35,8 +35,9 @@ def run_pipeline(
 
     origin = ", ".join(request.corpus) or "the State of the Union speeches"
     print(f"Running {corpus.name} with the {request.profile} profile on {origin}", file=sys.stderr)
-    if corpus.is_running():
-        print(f"Waiting for another run of {corpus.name} to end.", file=sys.stderr)
+    for other in filter(Corpus.is_running, Corpus.all()):
+        effect = "This run waits for it" if other.name == corpus.name else "Model stages take turns"
+        print(f"{other.name} is running already. {effect}.", file=sys.stderr)
     cached = _execute(corpus, request, wanted)
     print_summary(corpus, cached)
 

@@ -55,11 +55,11 @@ class ContextLMSettings:
 
 @dataclass(frozen=True)
 class Candidates:
-    contexts: int = setting(4000, "Most contexts to decode.", ge=1)
+    contexts: int = setting(3000, "Most contexts to decode.", ge=1)
     shard_size: int = setting(200, "Contexts in a shard, the unit of resuming.", ge=1)
     decoding: Decoding = Decoding()
     shortlist: int = setting(
-        6000, "Decode over this many frequent tokens plus the context's own; 0: all.", ge=0
+        10_000, "Decode over this many frequent tokens plus the context's own; 0: all.", ge=0
     )
     include_original: bool = setting(True, "Count the corpus's own sentence as a candidate.")
     drop_repetitive: bool = setting(True, "Drop decoded sentences that repeat themselves.")

@@ -27,10 +27,9 @@ _COLUMNS = {
 
 def build(job: Job) -> None:
     settings, size = job.settings.candidates, job.settings.candidates.shard_size
-    runtime = job.runtime
     lm = ContextLM.load(job.inputs["context_lm"].model)
     count = draw_contexts(job, "drawn", "train", settings.contexts, lm.window)
-    generate = CandidateGenerator(lm, runtime, settings.decoding, settings.shortlist)
+    generate = CandidateGenerator(lm, job.runtime, settings.decoding, settings.shortlist)
 
     began, decoded = time.monotonic(), 0
     for index in job.missing_shards("candidates", math.ceil(count / size)):

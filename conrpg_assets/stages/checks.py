@@ -148,7 +148,7 @@ def _validate(pairs: Output, limits: Checks) -> dict[str, Finding]:
         ).fetchall()
         suites = _ranges(limits, pairs.manifest["settings"]["selection.rho"], gated)
         faults: Counter[_Range] = Counter()
-        for part in database.execute(query("check_pairs")).to_arrow_reader(_ROWS_AT_A_TIME):
+        for part in database.sql(query("check_pairs")).to_arrow_reader(_ROWS_AT_A_TIME):
             frame = part.to_pandas()
             for name, ranges in suites.items():
                 faults += outside(frame, name, ranges)

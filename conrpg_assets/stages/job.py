@@ -40,12 +40,8 @@ class Job:
 
     @cached_property
     def runtime(self) -> "Runtime":
-        from transformers.utils import logging
+        from conrpg_models.network.runtime import choose_runtime
 
-        from conrpg_models.network.runtime import choose_runtime, keep_freed_memory
-
-        logging.disable_progress_bar()
-        keep_freed_memory()
         runtime = choose_runtime(self.settings.compute)
         self.notes |= {"device": runtime.device.type, "precision": runtime.precision}
         return runtime

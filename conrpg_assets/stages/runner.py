@@ -34,6 +34,10 @@ def materialize(
     cached = output.finished
     if not cached:
         began = time.monotonic()
+        if stage.uses_models:
+            from conrpg_assets.model_process import prepare_for_models
+
+            prepare_for_models()
         output.folder.mkdir(parents=True, exist_ok=True)
         with connect(inputs, output.folder) as database:
             job = Job(stage.name, request, settings, inputs, output, database, log)

@@ -77,7 +77,7 @@ class Entailment:
         ).tolist()
 
     def both_ways(self, pairs: Sequence[Pair], floor: float = 0.0) -> list[float]:
-        """The lower of the two directions; the second is skipped when the first is under `floor`."""
+        """The lower of the two directions; a first one under `floor` settles it."""
         # The shorter sentence is less likely to entail the longer, so that way fails sooner.
         ordered = [(a, b) if len(a) <= len(b) else (b, a) for a, b in pairs]
         scores = self(ordered)

@@ -68,7 +68,7 @@ def _score(network: Transformer, tries: list[_Trie]) -> list[list[float]]:
     )
     offsets = np.cumsum([0, *(len(trie.nodes) for trie in tries)])
     paths = [
-        np.array(path) + (offset, 0)
+        np.add(path, (offset, 0))
         for offset, trie in zip(offsets, tries, strict=False)
         for path in trie.predictions
     ]

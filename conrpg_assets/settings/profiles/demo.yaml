@@ -4,7 +4,7 @@ context_lm:
   window: {tokens: 32, backward_tokens: 8}
   training: {examples: 1200, batch_tokens: 1200}
 candidates:
-  contexts: 900
+  contexts: 750
   shard_size: 150
   decoding: {min_tokens: 5, max_tokens: 16}
 generation_scorer: {examples: 300, batch_tokens: 500, warmup_steps: 3}

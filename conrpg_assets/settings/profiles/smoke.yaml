@@ -6,10 +6,10 @@ context_lm:
   window: {tokens: 16, backward_tokens: 8}
   left_to_right_share: 0.55
   training: &tiny
-    examples: 600
-    epochs: 3
-    batch_tokens: 800
-    learning_rate: 0.005
+    examples: 2000
+    epochs: 2
+    batch_tokens: 250
+    learning_rate: 0.002
     train_embeddings: true
     frozen_layers: 0
 candidates:

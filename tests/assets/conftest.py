@@ -1,0 +1,64 @@
+import json
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from conrpg_assets.cli.main import app
+from tests import tiny
+
+
+def use_home(patch, home):
+    patch.setenv("CONRPG_HOME", str(home))
+    for name in ("DAGSTER_HOME", "MLFLOW_TRACKING_URI"):
+        patch.setenv(name, "")
+
+
+def conrpg(*arguments, stdin=None):
+    """Runs the command in this process and returns what it printed."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def sql(query, name="village"):
+    return [
+        json.loads(line) for line in conrpg("sql", query, "--name", name, "--json").splitlines()
+    ]
+
+
+def write_jsonl(path, texts):
+    path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    return path
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    use_home(monkeypatch, tmp_path / "home")
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def corpus_file(tmp_path_factory):
+    return write_jsonl(tmp_path_factory.mktemp("corpus") / "village.jsonl", tiny.documents())
+
+
+@pytest.fixture(scope="session")
+def first_run(tmp_path_factory, corpus_file):
+    """A home, at an awkward path, in which the smoke profile has run once; and its output."""
+    home = tmp_path_factory.mktemp("first") / "it's a=b home*"
+    with pytest.MonkeyPatch.context() as patch:
+        use_home(patch, home)
+        printed = conrpg("run", corpus_file, "--profile", "smoke")
+    shutil.copytree(home, home.with_name("pristine"), symlinks=True)
+    return home, printed
+
+
+@pytest.fixture
+def finished(first_run, monkeypatch):
+    """That home, as the first run left it."""
+    home, _ = first_run
+    use_home(monkeypatch, home)
+    shutil.rmtree(home / "corpora")
+    shutil.copytree(home.with_name("pristine") / "corpora", home / "corpora", symlinks=True)
+    return home

@@ -1,0 +1,257 @@
+import gzip
+import json
+import math
+import os
+import subprocess
+import sys
+import time
+
+import dagster as dg
+import duckdb
+import pytest
+from mlflow import MlflowClient
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from conrpg_assets.definitions import definitions
+from conrpg_assets.home import dagster_home, tracking_uri
+from conrpg_assets.settings.schema import PAPER_FEATURES
+from conrpg_assets.stages.graph import STAGES
+from conrpg_assets.store.corpus import Corpus
+from conrpg_models.errors import ConRPGError
+from tests import tiny
+from tests.assets.conftest import conrpg, sql, write_jsonl
+
+
+def instance():
+    return dg.DagsterInstance.from_config(str(dagster_home()))
+
+
+def computed(printed):
+    """The assets that a run's summary does not show as cached."""
+    rows = [line.split() for line in printed.partition("Funnel")[0].splitlines()]
+    return [row[0] for row in rows if row and row[0] in STAGES and row[1] != "cached"]
+
+
+def data_files(home):
+    paths = [*home.glob("corpora/**/*"), *home.glob("mlflow_artifacts/**/*")]
+    return {p: p.stat().st_mtime_ns for p in paths if p.is_file() and p.suffix != ".lock"}
+
+
+def materialize_by_hand(asset, config=None):
+    """As the UI does: one asset, without its checks."""
+    return definitions.resolve_job_def("pipeline").execute_in_process(
+        run_config={"resources": {"conrpg": {"config": config or {}}}},
+        instance=instance(),
+        partition_key="village",
+        asset_selection=[dg.AssetKey(asset)],
+        raise_on_error=False,
+    )
+
+
+def failure(result):
+    return result.filter_events(lambda e: e.is_step_failure)[
+        0
+    ].event_specific_data.error.to_string()
+
+
+def test_the_graph():
+    graph = definitions.resolve_asset_graph()
+    nodes = {node.key.path[0]: node for node in graph.asset_nodes}
+    chain = list(STAGES)
+    for parent, child in zip(chain, chain[1:], strict=False):
+        assert dg.AssetKey(parent) in nodes[child].parent_keys
+    assert {name for name, node in nodes.items() if not node.pools} == {
+        "corpus_shards",
+        "selected_pairs",
+    }
+    assert len(graph.asset_check_keys) == 8
+
+
+def test_a_run_computes_every_asset_and_ends_with_a_summary(first_run):
+    _, printed = first_run
+    assert computed(printed) == list(STAGES)
+    assert "80 documents" in printed
+    assert "held-out triples" in printed
+    assert "conrpg paraphrase --name village" in printed
+
+
+def test_the_database_holds_every_feature_and_the_weighted_score(finished):
+    with duckdb.connect(Corpus("village").database, read_only=True) as database:
+        weights = database.sql(
+            "SELECT feature, weight, mean, spread FROM ranking_weights"
+        ).fetchall()
+        assert [row[0] for row in weights] == list(PAPER_FEATURES)
+        for table in ("scored_pairs", "selected_pairs"):
+            pairs = database.sql(f"FROM {table} JOIN contexts USING (context_id)").pl()
+            assert len(pairs) == database.table(table).shape[0] > 10
+            assert all(pairs[feature].std() > 0 for feature in PAPER_FEATURES)
+            expected = sum(w * (pairs[f] - mean) / spread for f, w, mean, spread in weights)
+            assert pairs["score"].to_list() == pytest.approx(expected.to_list())
+            assert set(pairs["split"]) == {"train"}
+
+
+def test_the_funnel_accounts_for_every_candidate_and_pair(finished):
+    def total(asset, unit):
+        return sum(r["count"] for r in sql("funnel") if (r["asset"], r["unit"]) == (asset, unit))
+
+    sizes = [row["n"] for row in sql("SELECT count(*) AS n FROM candidates GROUP BY context_id")]
+    assert total("corpus_shards", "sentences") == 80 * 8
+    assert total("candidates", "candidates") == 60 * (4 + 1)
+    assert total("scored_pairs", "pairs") == sum(math.comb(n, 2) for n in sizes)
+    assert total("selected_pairs", "pairs") == len(sql("FROM scored_pairs"))
+
+
+def test_the_model_loads_with_plain_transformers(finished):
+    folder = Corpus("village").model
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    model, report = AutoModelForSeq2SeqLM.from_pretrained(folder, output_loading_info=True)
+    assert not any(report.values())
+    output = model.generate(**tokenizer(tiny.sentences(1), return_tensors="pt"))
+    assert tokenizer.decode(output[0], skip_special_tokens=True).startswith(tuple(tiny.SLOTS[0]))
+    assert "80 documents" in (folder / "README.md").read_text()
+
+
+def test_mlflow_and_dagster_link_to_each_other(finished):
+    client, run = MlflowClient(tracking_uri()), instance().get_runs()[-1]
+    runs = client.search_runs(["1"], f"tags.`dagster.run_id` = '{run.run_id}'")
+    children = {r.data.tags["asset"]: r for r in runs if "mlflow.parentRunId" in r.data.tags}
+    [parent] = [r for r in runs if "mlflow.parentRunId" not in r.data.tags]
+    assert set(children) == set(STAGES)
+    assert {r.info.status for r in runs} == {"FINISHED"}
+    assert run.tags["mlflow/url"].endswith(parent.info.run_id)
+    assert parent.data.params["selection.rho"] == "1.0"
+    assert parent.data.metrics["selected_pairs.pairs.kept"] == len(sql("FROM selected_pairs"))
+    losses = client.get_metric_history(children["context_lm"].info.run_id, "training_loss")
+    assert losses[-1].value < losses[0].value
+    assert children["context_lm"].data.metrics["tokens_per_second"] > 0
+    version = client.get_model_version("conrpg-village", "1")
+    assert "model/model.safetensors" in [
+        f.path for f in client.list_artifacts(version.run_id, "model")
+    ]
+
+
+def test_an_unchanged_run_computes_and_writes_nothing(finished, corpus_file):
+    before = data_files(finished)
+    assert computed(conrpg("run", corpus_file, "--profile", "smoke")) == []
+    assert data_files(finished) == before
+
+
+def test_the_cache_follows_the_text_and_not_the_file(finished, tmp_path, corpus_file):
+    lines = corpus_file.read_text().splitlines()
+    other = tmp_path / "other.jsonl.gz"
+    other.write_bytes(gzip.compress("\r\n".join(reversed(lines)).encode("utf-16")))
+    arguments = ["--name", "village", "--profile", "smoke", "--set", "compute.device=cpu"]
+    assert computed(conrpg("run", other, *arguments)) == []
+    changed = write_jsonl(tmp_path / "village.jsonl", tiny.documents(81))
+    assert computed(conrpg("run", changed, *arguments, "--until", "corpus_shards")) == [
+        "corpus_shards"
+    ]
+    assert "made from an earlier corpus_shards" in failure(materialize_by_hand("candidates"))
+
+
+def test_new_weights_rerun_no_decoding_or_scoring(finished):
+    before = sql("SELECT avg(lexical_diversity) AS x FROM selected_pairs")[0]["x"]
+    with duckdb.connect(Corpus("village").database):  # an open client must not block the run
+        printed = conrpg(
+            "run", "--name", "village", "--set", "ranking.weights.lexical_diversity=50"
+        )
+    assert computed(printed) == ["ranking_weights", "selected_pairs", "paraphrase_model"]
+    assert sql("SELECT avg(lexical_diversity) AS x FROM selected_pairs")[0]["x"] > before
+
+
+def test_the_users_preferences_set_the_weights(finished, tmp_path):
+    rows = ["My labels", "Sentence;Better;Worse"]
+    known = [row["sentence"] for row in sql("FROM candidates WHERE rank = 0 LIMIT 20")]
+    for sentence in [*known, *tiny.sentences(20, seed=99)]:
+        first, *rest = sentence.rstrip(".").split()
+        rows.append(f"{sentence};{' '.join(rest)} {first};{first} {' '.join(rest)} then")
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    setting = f"ranking.preferences={tmp_path / 'labels.csv'}"
+    printed = conrpg("run", "--name", "village", "--set", setting, "--until", "ranking_weights")
+    assert computed(printed) == ["ranking_weights"]
+    weights = {row["feature"]: row for row in sql("weights")}
+    assert weights["syntactic_diversity"]["weight"] > 0 > weights["lexical_diversity"]["weight"]
+    assert {row["source"] for row in weights.values()} == {"user"}
+    assert (
+        Corpus("village").current()["ranking_weights"].manifest["metrics"]["held_out_accuracy"] == 1
+    )
+
+
+def test_failed_checks_stop_training_by_every_route(finished):
+    model = Corpus("village").model.resolve()
+    with pytest.raises(ConRPGError, match=r"enough_rows: 2 pairs were selected.*checks\.min_pairs"):
+        conrpg("run", "--name", "village", "--set", "selection.max_pairs=2")
+    assert "failed its checks" in failure(materialize_by_hand("paraphrase_model"))
+    assert Corpus("village").model.resolve() == model
+    assert len(list(model.parent.parent.iterdir())) == 1
+
+
+def test_one_asset_by_hand_uses_the_corpus_settings_and_the_launchpads(finished):
+    assert materialize_by_hand("selected_pairs", {"selection": {"rho": 0.25}}).success
+    assert len(sql("FROM selected_pairs")) == 15
+
+
+def test_paraphrase_prints_one_result_for_each_line(finished, tmp_path):
+    lines = [*tiny.sentences(2, seed=7), "", "Zoë paints a boat."]
+    (tmp_path / "in.txt").write_text("\n".join(lines), encoding="utf-16")
+    printed = conrpg("paraphrase", "--input", tmp_path / "in.txt", "-n", 2, "--json")
+    results = [json.loads(line) for line in printed.splitlines()]
+    assert [result["source"] for result in results] == lines
+    assert [len(result["paraphrases"]) for result in results] == [2, 2, 0, 2]
+    piped = conrpg("paraphrase", "--model", Corpus("village").model, stdin=lines[0])
+    assert piped.count("->") == 3
+
+
+def test_a_warm_start_with_gates_keeps_the_rejected_pairs(finished, tmp_path):
+    embedding, entailment = tiny.save_gate_models(tmp_path)
+    brief = {"epochs": 1, "train_embeddings": False, "frozen_layers": 1}
+    config = {
+        "compute": {"precision": "auto"},
+        "backbone": {"checkpoint": str(Corpus("village").model.resolve())},
+        "context_lm": {"training": brief},
+        "candidates": {"shortlist": 40, "decoding": {"beams": 6}},
+        "generation_scorer": brief,
+        "gates": {
+            "enabled": True,
+            "embedding_model": embedding,
+            "entailment_model": entailment,
+            "min_similarity": 0.5,
+            "min_entailment": 0.01,
+        },
+        "ranking": {"labeller": "models", "added_features": ["entailment", "fluency"]},
+        "checks": {"min_entailment": 0.01},
+        "paraphrase_model": brief,
+    }
+    (tmp_path / "gated.yaml").write_text(json.dumps(config))
+    conrpg("run", "--name", "village", "--config", tmp_path / "gated.yaml")
+    assert "overlap" in {row["reason"] for row in sql("rejections")}
+    assert all(
+        row["overlap"] <= 0.58 and row["entailment"] >= 0.01 for row in sql("FROM scored_pairs")
+    )
+    assert [row["source"] for row in sql("weights")] == ["model-labelled"] * 10
+
+
+def test_a_killed_run_resumes_and_frees_its_pool_slot(finished, corpus_file):
+    settings = ["--profile", "smoke", "--set", "candidates.shard_size=1", "--until", "candidates"]
+    arguments = ["run", str(corpus_file), *settings]
+    expected = sql("SELECT context_id, rank, sentence FROM candidates ORDER BY ALL")
+
+    def parts():
+        return set(finished.glob("corpora/village/candidates/*/candidates/*.parquet"))
+
+    earlier = parts()
+    program = "from conrpg_assets.cli.main import main; main()"
+    with subprocess.Popen([sys.executable, "-c", program, *arguments], env=os.environ) as process:
+        while len(parts() - earlier) < 2 and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    survivors = {path: path.stat().st_mtime_ns for path in parts() - earlier}
+    assert 2 <= len(survivors) < 60
+    killed = instance().get_runs(limit=1)[0]
+    assert instance().event_log_storage.get_concurrency_info("gpu").active_slot_count == 1
+
+    assert computed(conrpg(*arguments)) == ["candidates"]
+    assert survivors == {path: path.stat().st_mtime_ns for path in survivors}
+    assert sql("SELECT context_id, rank, sentence FROM candidates ORDER BY ALL") == expected
+    assert instance().get_run_by_id(killed.run_id).is_failure
+    assert not MlflowClient(tracking_uri()).search_runs(["1"], "attributes.status = 'RUNNING'")
