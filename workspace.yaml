@@ -1,4 +1,2 @@
 load_from:
-  - python_module:
-      module_name: conrpg_assets.definitions
-      location_name: conrpg
+  - python_module: conrpg_assets.definitions

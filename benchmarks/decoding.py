@@ -50,7 +50,7 @@ def main() -> None:
             inputs = {name: rows[first : first + batch] for name, rows in padded.items()}
             peer.generate(**inputs, decoder_input_ids=start.repeat(len(inputs["input_ids"]), 1))
 
-    sizes = [size for size in ([2, 4, 8, 16] if on_cpu else [64, 128, 256, 512]) if size <= count]
+    sizes = [size for size in ([4, 8, 16, 32] if on_cpu else [64, 128, 256, 512]) if size <= count]
     for size in sizes[: 1 if on_cpu else None]:
         generate(size, size)
     best = min(sizes, key=lambda size: harness.seconds(partial(generate, size, size)) / size)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+
 from benchmarks import harness
 from conrpg_models.context_lm import Objective
 from conrpg_models.network.runtime import choose_runtime
@@ -36,6 +38,8 @@ def main() -> None:
     examples = lm.examples(contexts, sentences[:count], [Objective.LEFT_TO_RIGHT] * count)
     options = Training(batch_tokens=arguments.batch_tokens, train_embeddings=True, frozen_layers=0)
     data = Examples(count, lambda first, last: examples[first:last])
+    if runtime.device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
     with TemporaryDirectory() as folder:
         runs = [
             train(lm.checkpoint, data, [], options, runtime, 0, Path(folder) / f"{repeat}.pt")
@@ -43,6 +47,8 @@ def main() -> None:
         ]
     speeds = [run.tokens / run.seconds for run in runs[1:]]
     print(f"training every weight  {harness.summary(speeds)} tokens/s")
+    if runtime.device.type == "cuda":
+        print(f"peak memory in training  {torch.cuda.max_memory_allocated() / 2**30:.1f} GiB")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from conrpg_models.decoding import Decoder, Hypothesis
@@ -42,7 +42,8 @@ class Paraphraser:
     def __init__(self, checkpoint: Checkpoint, gates: Gates, runtime: Runtime) -> None:
         self._checkpoint = checkpoint
         self._decoder = Decoder(Transformer(checkpoint, runtime))
-        self._gates = GateChain(gates, runtime)
+        # `tries` rations the entailment model while mining; here every beam gets its test.
+        self._gates = GateChain(replace(gates, tries=2 * MAX_OUTPUTS), runtime)
 
     @classmethod
     def load(cls, path: str | Path, compute: Compute | None = None) -> "Paraphraser":

@@ -8,6 +8,7 @@ from typing import Any
 
 from conrpg_assets.cli.summary import print_summary
 from conrpg_assets.home import dagster_home, setup_lock
+from conrpg_assets.readers.documents import skipped_files
 from conrpg_assets.settings.request import Request, parse_assignment, read_overrides
 from conrpg_assets.stages.graph import STAGES
 from conrpg_assets.store.corpus import Corpus
@@ -35,6 +36,10 @@ def run_pipeline(
 
     origin = ", ".join(request.corpus) or "the State of the Union speeches"
     print(f"Running {corpus.name} with the {request.profile} profile on {origin}", file=sys.stderr)
+    if skipped := skipped_files(request.corpus):
+        print(
+            f"Files skipped for their format: {len(skipped)}, such as {skipped[0]}", file=sys.stderr
+        )
     for other in filter(Corpus.is_running, Corpus.all()):
         effect = "This run waits for it" if other.name == corpus.name else "Model stages take turns"
         print(f"{other.name} is running already. {effect}.", file=sys.stderr)

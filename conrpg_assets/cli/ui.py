@@ -37,7 +37,6 @@ def serve() -> None:
             servers[name] = subprocess.Popen(
                 [sys.executable, "-m", *command, *address],
                 env=environment,
-                cwd=home(),
                 start_new_session=True,
             )
             print(f"{name}: {url}", flush=True)

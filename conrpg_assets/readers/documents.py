@@ -1,12 +1,15 @@
 """A corpus as a stream of documents."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby, pairwise
 from pathlib import Path
 
+from conrpg_assets.home import home
 from conrpg_assets.readers.files import COMPRESSIONS, format_of, read_lines
 from conrpg_assets.readers.records import JSON_LINES, read_records
 from conrpg_models.errors import ConRPGError
@@ -15,8 +18,8 @@ _TEXT = (".txt", ".text")
 _FORMATS = f"{', '.join(JSON_LINES + _TEXT)}, plain or as {', '.join(COMPRESSIONS)}"
 # A text file marks no documents, so it is cut into pieces of about this many characters.
 _PIECE = 20_000
-# A line this long was probably wrapped; a shorter one is a heading or a list item.
-_WRAPPED = range(50, 130)
+# The widths that editors and mail programs wrap text to.
+_WRAP_WIDTHS = range(50, 130)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -32,27 +35,40 @@ class Document:
 
 
 def corpus_files(paths: Sequence[str]) -> list[Path]:
-    """The named files, and the readable files under the named folders."""
+    """The named files, and those under the named folders that are in a corpus format."""
     files = []
     for path in map(Path, paths):
         if path.is_dir():
-            found = [
-                file
-                for file in sorted(path.rglob("*"))
-                if format_of(file) in JSON_LINES + _TEXT
-                and file.is_file()
-                and not any(part.startswith(".") for part in file.relative_to(path).parts)
-            ]
+            found = list(filter(_is_corpus_file, _files_under(path)))
             if not found:
                 raise ConRPGError(f"{path} holds no corpus files. The formats are {_FORMATS}.")
             files += found
         elif not path.exists():
             raise ConRPGError(f"{path} does not exist.")
-        elif format_of(path) not in (*JSON_LINES, *_TEXT, ""):
+        elif format_of(path) and not _is_corpus_file(path):
             raise ConRPGError(f"{path} is not in a corpus format. The formats are {_FORMATS}.")
         else:
             files.append(path)
     return list(dict.fromkeys(files))
+
+
+def skipped_files(paths: Sequence[str]) -> list[Path]:
+    return [
+        file for path in paths for file in _files_under(Path(path)) if not _is_corpus_file(file)
+    ]
+
+
+def _is_corpus_file(path: Path) -> bool:
+    return format_of(path) in JSON_LINES + _TEXT
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    """Leaves out what is hidden, and our own outputs."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and Path(parent, name).resolve() != home()
+        )
+        yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")
 
 
 def read_documents(paths: Sequence[str], text_field: str) -> Iterator[Document]:
@@ -77,7 +93,7 @@ def corpus_digest(paths: Sequence[str], text_field: str) -> str:
 
 
 def _json_documents(path: Path, field: str) -> Iterator[Document]:
-    for line, row in read_records(path, [field]):
+    for line, row in read_records(path, [field], "Name yours with ingest.text_field."):
         # Text cut in the middle of an emoji leaves half a character, which cannot be stored.
         text = _SURROGATE.sub("\ufffd", row[field] or "")
         source_id = None if row.get("id") is None else _SURROGATE.sub("\ufffd", str(row["id"]))
@@ -99,11 +115,16 @@ def _text_documents(path: Path) -> Iterator[Document]:
 
 def _paragraphs(lines: Sequence[str]) -> str:
     """Joins hard-wrapped lines and normalises white space."""
-    pieces, previous = [], ""
-    for line in lines:
-        line = " ".join(line.split())
-        if line:
-            continues = previous and (line[0].islower() or len(previous) in _WRAPPED)
-            pieces += [" " if continues else "\n", line]
-        previous = line
-    return "".join(pieces[1:])
+    blocks = groupby((" ".join(line.split()) for line in lines), key=bool)
+    return "\n".join(_unwrapped(list(block)) for has_text, block in blocks if has_text)
+
+
+def _unwrapped(lines: list[str]) -> str:
+    width = max(map(len, lines))
+    pieces = lines[:1]
+    for previous, line in pairwise(lines):
+        # A heading or a list item stops well short of the margin.
+        reaches_margin = len(previous) + len(line.partition(" ")[0]) >= 0.9 * width
+        continues = line[0].islower() or (width in _WRAP_WIDTHS and reaches_margin)
+        pieces += [" " if continues else "\n", line]
+    return "".join(pieces)

@@ -15,15 +15,14 @@ JSON_LINES = (".jsonl", ".ndjson", ".json")
 Record = tuple[int, dict[str, Any]]
 
 
-def read_records(path: Path, columns: Sequence[str]) -> Iterator[Record]:
+def read_records(path: Path, columns: Sequence[str], advice: str = "") -> Iterator[Record]:
     """Every row has `columns`, given in lower case, each as text or None."""
     rows = _json_lines(path) if format_of(path) in JSON_LINES else _delimited(path, columns)
     for line, row in rows:
         for column in columns:
             if column not in row:
-                raise ConRPGError(
-                    f"{path}, line {line}, has no field {column!r}. It has: {', '.join(row)}."
-                )
+                problem = f"{path}, line {line}, has no field {column!r}"
+                raise ConRPGError(f"{problem}. It has: {', '.join(row)}. {advice}".rstrip())
             if not isinstance(row[column], str | None):
                 raise ConRPGError(f"{path}, line {line}: the field {column!r} is not text.")
         yield line, row

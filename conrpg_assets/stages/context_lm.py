@@ -2,10 +2,13 @@
 
 from functools import partial
 
+from transformers import AutoConfig
+
 from conrpg_assets.stages.contexts import contexts_in, draw_contexts
 from conrpg_assets.stages.job import Job
 from conrpg_assets.stages.training import backbone, run_training
 from conrpg_models.context_lm import ContextLM, draw_objective
+from conrpg_models.network.hub import load_pretrained
 from conrpg_models.network.vocabulary import train_vocabulary
 from conrpg_models.training import Example, Examples
 
@@ -18,6 +21,12 @@ def build(job: Job) -> None:
     options, window = settings.training, settings.window
     count = draw_contexts(job, "training", "train", options.examples, window)
     held_out = draw_contexts(job, "validation", "validation", options.validation_examples, window)
+
+    gates = job.settings.gates
+    if gates.enabled or job.settings.ranking.labeller == "models":
+        # They are first used much later; a wrong name should not wait for that.
+        for name in (gates.embedding_model, gates.entailment_model):
+            load_pretrained(AutoConfig, name)
 
     text = job.frame("draw_sentences", count=_TEXT_SAMPLE)["sentence"].to_list()
     start = backbone(job, lambda: train_vocabulary(text, job.settings.backbone.vocabulary))

@@ -1,6 +1,7 @@
 """The assets: what each holds, what it reads and which settings decide it."""
 
 import hashlib
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,12 +31,15 @@ class Stage:
             if name in self.settings or name.partition(".")[0] in self.settings
         }
 
-    def keyed_settings(self, settings: Settings) -> dict[str, Any]:
-        """The chosen settings, with what a path holds in place of the path."""
-        return {
+    def key(self, request: Request, input_keys: dict[str, str]) -> str:
+        """Where a setting names a path, what it holds counts in its place."""
+        settings = request.settings()
+        chosen = {
             name: _CONTENT_OF[name](value) if value and name in _CONTENT_OF else value
             for name, value in self.chosen_settings(settings).items()
         }
+        identity = [self.version, chosen, self.content(request, settings), input_keys]
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _model_identity(name: str) -> str | list[str]:

@@ -1,8 +1,7 @@
 """Keys, builds, resumes and publishes a stage."""
 
 import gc
-import hashlib
-import json
+import shutil
 import time
 from collections.abc import Callable
 from importlib import import_module
@@ -13,6 +12,7 @@ from conrpg_assets.stages.graph import Stage
 from conrpg_assets.stages.job import Job
 from conrpg_assets.store.corpus import Corpus, Output
 from conrpg_assets.store.tables import connect, publish
+from conrpg_models.errors import ConRPGError
 
 
 def materialize(
@@ -27,9 +27,7 @@ def materialize(
         # Dagster's blocking checks stop only their own run.
         require_passed_checks(inputs["selected_pairs"], settings.checks)
     input_keys = {asset: inputs[asset].key for asset in stage.inputs}
-    identity = [stage.version, stage.keyed_settings(settings), stage.content(request, settings)]
-    encoded = json.dumps([*identity, input_keys], sort_keys=True).encode()
-    output = corpus.output(stage.name, hashlib.sha256(encoded).hexdigest()[:16])
+    output = corpus.output(stage.name, stage.key(request, input_keys))
 
     cached = output.finished
     if not cached:
@@ -42,6 +40,9 @@ def materialize(
         with connect(inputs, output.folder) as database:
             job = Job(stage.name, request, settings, inputs, output, database, log)
             import_module(f"conrpg_assets.stages.{stage.name}").build(job)
+        if stage.key(request, input_keys) != output.key:
+            shutil.rmtree(output.folder)
+            raise ConRPGError(f"A file changed while {stage.name} was reading it. Run again.")
         output.finish(
             {
                 "inputs": input_keys,

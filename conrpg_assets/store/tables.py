@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from conrpg_assets.home import shipped
-from conrpg_assets.store.corpus import Corpus, Output, atomically
+from conrpg_assets.store.corpus import FORMAT, Corpus, Output, atomically
 
 # The newest file format that DuckDB 1.x clients can open too.
 _STORAGE_VERSION = "v1.2.0"
@@ -81,4 +81,5 @@ def publish(corpus: Corpus, outputs: Mapping[str, Output]) -> None:
         for table in tables:
             if table != "pair_features":  # scored_pairs holds it whole
                 database.execute(f"CREATE TABLE published.{table} AS FROM memory.{table}")
+        database.execute(f"CREATE TABLE published.conrpg_format AS SELECT {FORMAT} AS version")
         database.execute("DETACH published")

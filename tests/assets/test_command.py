@@ -3,9 +3,11 @@ import sys
 
 import pytest
 
+from conrpg_assets.stages import corpus_shards
 from conrpg_assets.store.corpus import Corpus
 from conrpg_assets.store.tables import saved_queries
 from conrpg_models.errors import ConRPGError
+from tests import tiny
 from tests.assets.conftest import conrpg, sql, write_jsonl
 
 
@@ -78,3 +80,24 @@ def test_data_from_a_newer_release_is_refused(finished):
     (Corpus("village").folder / "current.json").write_text('{"format": 2}')
     with pytest.raises(ConRPGError, match="newer ConRPG"):
         conrpg("sql", "funnel")
+
+
+def test_a_wrong_gate_model_is_found_before_training(finished, tmp_path):
+    settings = ["--set", "gates.enabled=true", "--set", f"gates.embedding_model={tmp_path}"]
+    with pytest.raises(ConRPGError, match="Cannot load the model"):
+        conrpg("run", "--name", "village", "--set", "seed=1", *settings)
+    assert len(list(finished.glob("corpora/village/context_lm/*/model"))) == 1
+
+
+def test_a_file_that_changes_while_it_is_read_is_not_cached(finished, tmp_path, monkeypatch):
+    path = write_jsonl(tmp_path / "growing.jsonl", tiny.documents(5))
+    build = corpus_shards.build
+
+    def build_after_more_arrives(job):
+        write_jsonl(path, tiny.documents(9))
+        build(job)
+
+    monkeypatch.setattr(corpus_shards, "build", build_after_more_arrives)
+    with pytest.raises(ConRPGError, match="changed while corpus_shards was reading"):
+        conrpg("run", path, "--until", "corpus_shards")
+    assert not list(finished.glob("corpora/growing/corpus_shards/*"))

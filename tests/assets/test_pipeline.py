@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from itertools import pairwise
 
 import dagster as dg
 import duckdb
@@ -57,8 +58,7 @@ def failure(result):
 def test_the_graph():
     graph = definitions.resolve_asset_graph()
     nodes = {node.key.path[0]: node for node in graph.asset_nodes}
-    chain = list(STAGES)
-    for parent, child in zip(chain, chain[1:], strict=False):
+    for parent, child in pairwise(STAGES):
         assert dg.AssetKey(parent) in nodes[child].parent_keys
     assert {name for name, node in nodes.items() if not node.pools} == {
         "corpus_shards",

@@ -4,7 +4,7 @@ import pytest
 from xopen import xopen
 
 from conrpg_assets.readers import files
-from conrpg_assets.readers.documents import read_documents
+from conrpg_assets.readers.documents import read_documents, skipped_files
 from conrpg_assets.readers.preferences import read_preferences
 from conrpg_models.errors import ConRPGError
 from tests import tiny
@@ -61,7 +61,11 @@ def test_half_an_emoji_is_replaced(tmp_path):
     ("name", "content", "message"),
     [
         ("a.jsonl", b'{"text": "a"}\n{"text": ', "line 2, is not a JSON object"),
-        ("a.jsonl", b'{"body": "a", "id": 1}', "no field 'text'. It has: body, id"),
+        (
+            "a.jsonl",
+            b'{"body": "a", "id": 1}',
+            "no field 'text'. It has: body, id.*ingest.text_field",
+        ),
         ("a.jsonl", b'{"text": 5}', "'text' is not text"),
         ("a.jsonl.gz", b"\x1f\x8b\x08\x00\x00\x00", "Cannot read"),
         ("a.pdf", b"%PDF", "not in a corpus format"),
@@ -100,3 +104,17 @@ def test_bad_preferences_are_refused(tmp_path, content, message):
     (tmp_path / "a.csv").write_text(content)
     with pytest.raises(ConRPGError, match=message):
         read_preferences(tmp_path / "a.csv")
+
+
+def test_a_title_above_a_long_paragraph_stays_apart(tmp_path):
+    text = "A title that is as long as a wrapped line would be, or nearly\n" + "Words go on. " * 20
+    (tmp_path / "a.jsonl").write_text(json.dumps({"text": text}))
+    assert texts(tmp_path / "a.jsonl") == [text.strip()]
+
+
+def test_a_folder_leaves_out_hidden_files_our_home_and_other_formats(home, tmp_path):
+    for name in ("a.txt", "sub/b.txt", ".git/c.txt", "home/d.txt", "e.pdf"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    assert texts(tmp_path) == ["a.txt", "sub/b.txt"]
+    assert skipped_files([str(tmp_path)]) == [tmp_path / "e.pdf"]

@@ -86,5 +86,8 @@ def test_ingest_drops_duplicates_and_splits_by_document(finished, tmp_path):
     assert [row["split"] for row in contexts if row["sentence"] == "All rights reserved."] == [
         "train"
     ]
-    joined = "SELECT string_agg(sentence, ' ' ORDER BY position) AS text FROM sentences GROUP BY document_id"
-    assert {row["text"] for row in sql(joined, "posts")} == {*documents, "Alone here."}
+    joined = "SELECT string_agg(sentence, ' ' ORDER BY position) AS text FROM sentences"
+    assert {row["text"] for row in sql(f"{joined} GROUP BY document_id", "posts")} == {
+        *documents,
+        "Alone here.",
+    }

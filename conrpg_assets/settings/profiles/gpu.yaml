@@ -5,7 +5,7 @@ context_lm:
   left_to_right_share: 0.55
   training: &whole_model
     examples: 1000000
-    batch_tokens: 64000
+    batch_tokens: 24000
     learning_rate: 0.0001
     warmup_steps: 200
     dropout: 0.1
@@ -17,7 +17,7 @@ candidates:
   shard_size: 4000
   decoding: {beams: 16, max_tokens: 56}
   shortlist: 0
-generation_scorer: {<<: *whole_model, batch_tokens: 16000}
+generation_scorer: {<<: *whole_model, batch_tokens: 8000}
 ranking: {triples: 20000}
 selection: {max_pairs: 1000000}
-paraphrase_model: {<<: *whole_model, examples: 2000000, batch_tokens: 16000}
+paraphrase_model: {<<: *whole_model, examples: 2000000, batch_tokens: 8000}

@@ -6,7 +6,7 @@ context_lm:
   left_to_right_share: 0.25
   training: &adam
     examples: 400000000  # the sentences in 10 billion tokens
-    batch_tokens: 64000
+    batch_tokens: 32000
     learning_rate: 0.0001
     beta2: 0.999
     warmup_steps: 0
