@@ -57,7 +57,7 @@ class Decoder:
             own = [{*sources[row].tokens, *(extras[row] if extras else ())} for row in rows]
             return self._search([sources[row] for row in rows], own, start, options)
 
-        # Both kinds of key and value take the same room, but only those of a step are in a product.
+        # A batch is bounded by its cached keys and values; each step multiplies only a few of them.
         room = [len(source.tokens) + options.beams * options.max_tokens for source in sources]
         budget = self.network.runtime.batch_tokens * (8 if self.network.device.type == "cpu" else 2)
         return map_in_batches(search_batch, range(len(sources)), room, budget)

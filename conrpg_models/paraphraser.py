@@ -103,7 +103,8 @@ class Paraphraser:
                 Paraphrase(text, judged[text].entailment, lexical_diversity(source, text))
                 for text in sorted(merit, key=merit.__getitem__, reverse=True)[:n]
             ]
-            results.append(Result(source, best, _shortfall(judged.values()) * (len(best) < n)))
+            note = _shortfall(judged.values()) if len(best) < n else ""
+            results.append(Result(source, best, note))
         return results
 
     def _distinct(self, source: str, outputs: list[Hypothesis]) -> dict[str, float]:

@@ -4,9 +4,9 @@ import hashlib
 import math
 from collections import Counter
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from conrpg_assets.settings.schema import Checks
+from conrpg_assets.stages.expectations import Range, Validator
 from conrpg_assets.store.corpus import Output, read_json, write_json
 from conrpg_assets.store.tables import connect, query
 from conrpg_models.errors import ConRPGError
@@ -57,21 +57,6 @@ class Finding:
     message: str
 
 
-@dataclass(frozen=True)
-class _Range:
-    """A column of sql/check_pairs.sql, and the values that `mostly` of its rows must have."""
-
-    column: str
-    low: float | None = None
-    high: float | None = None
-    mostly: float = 1.0
-
-    def __str__(self) -> str:
-        bounds = {"at least": self.low, "at most": self.high}
-        limits = " and ".join(f"{word} {x:g}" for word, x in bounds.items() if x is not None)
-        return f"{self.column} of {limits}"
-
-
 def check_pairs(pairs: Output, limits: Checks) -> dict[str, Finding]:
     """Findings are kept with the pairs, so the same limits are tested once."""
     digest = hashlib.sha256(repr((_VERSION, limits)).encode()).hexdigest()[:16]
@@ -96,77 +81,55 @@ def require_passed_checks(pairs: Output, limits: Checks) -> None:
         raise ConRPGError(message)
 
 
-def _ranges(limits: Checks, rho: float, gated: bool) -> dict[str, list[_Range]]:
+def _suites(limits: Checks, rho: float, gated: bool) -> dict[str, list[Range]]:
+    """The columns are those of sql/check_pairs.sql."""
     mostly = limits.mostly
     return {
-        "finite_scores": [_Range("broken_scores", high=0)],
-        "no_copies": [_Range("distinct_wordings", low=2)],
-        "no_duplicates": [_Range("occurrences", high=1)],
+        "finite_scores": [Range("broken_scores", high=0)],
+        "no_copies": [Range("distinct_wordings", low=2)],
+        "no_duplicates": [Range("occurrences", high=1)],
         "sane_lengths": [
-            _Range("words", 1, limits.max_words, mostly),
-            _Range("length_ratio", high=limits.max_length_ratio, mostly=mostly),
+            Range("words", 1, limits.max_words, mostly),
+            Range("length_ratio", high=limits.max_length_ratio, mostly=mostly),
         ],
-        "diversity_in_range": [_Range("diversity", limits.min_diversity, 1, mostly)],
+        "diversity_in_range": [Range("diversity", limits.min_diversity, 1, mostly)],
         "meaning_in_range": [
-            _Range("entailment", limits.min_entailment, 1, mostly)
+            Range("entailment", limits.min_entailment, 1, mostly)
             if gated
-            else _Range("generation", limits.min_generation, 0, mostly)
+            else Range("generation", limits.min_generation, 0, mostly)
         ],
-        "within_rho": [_Range("pairs_in_context", high=math.ceil(rho))],
+        "within_rho": [Range("pairs_in_context", high=math.ceil(rho))],
     }
 
 
 def _validate(pairs: Output, limits: Checks) -> dict[str, Finding]:
-    import great_expectations as gx
-    import pandas as pd
-    from great_expectations.data_context.types.base import ProgressBarsConfig
-
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    asset = context.data_sources.add_pandas("conrpg").add_dataframe_asset("selected_pairs")
-    batches = asset.add_batch_definition_whole_dataframe("part")
-
-    def outside(frame: Any, name: str, ranges: list[_Range]) -> Counter[_Range]:
-        between = gx.expectations.ExpectColumnValuesToBeBetween
-        suite = gx.ExpectationSuite(
-            name, [between(column=r.column, min_value=r.low, max_value=r.high) for r in ranges]
-        )
-        # BASIC returns counts and no cell values.
-        report = batches.get_batch({"dataframe": frame}).validate(suite, result_format="BASIC")
-        by_column = {r.expectation_config.kwargs["column"]: r.result for r in report.results}
-        # A missing value passes an expectation, so it is counted here.
-        return Counter(
-            {
-                r: sum(by_column[r.column][f"{k}_count"] for k in ("unexpected", "missing"))
-                for r in ranges
-            }
-        )
-
+    validator = Validator()
+    faults: Counter[Range] = Counter()
     with connect({"selected_pairs": pairs}) as database:
-        [(total, gated)] = database.sql(
-            "SELECT count(*), count(entailment) > 0 FROM selected_pairs"
-        ).fetchall()
-        suites = _ranges(limits, pairs.manifest["settings"]["selection.rho"], gated)
-        faults: Counter[_Range] = Counter()
+        sizes = database.sql(
+            "SELECT count(*) AS pairs, count(entailment) AS gated FROM selected_pairs"
+        )
+        [(total, gated)] = sizes.fetchall()
+        too_few = validator.rows_outside(sizes.df(), "rows", [Range("pairs", limits.min_pairs)])
+        suites = _suites(limits, pairs.manifest["settings"]["selection.rho"], gated > 0)
         for part in database.sql(query("check_pairs")).to_arrow_reader(_ROWS_AT_A_TIME):
             frame = part.to_pandas()
             for name, ranges in suites.items():
-                faults += outside(frame, name, ranges)
+                faults += validator.rows_outside(frame, name, ranges)
 
-    too_few = outside(pd.DataFrame({"pairs": [total]}), "rows", [_Range("pairs", limits.min_pairs)])
     problems = {
-        "enough_rows": [f"{total:,} pairs were selected; {limits.min_pairs:,} are needed."]
-        * too_few.total()
-    }
-    for name, ranges in suites.items():
-        problems[name] = [
+        name: " ".join(
             f"{faults[r]:,} of {total:,} pairs lack {r}; {r.mostly:.0%} must have it."
             for r in ranges
             if total - faults[r] < r.mostly * total
-        ]
+        )
+        for name, ranges in suites.items()
+    }
+    if too_few.total():
+        problems["enough_rows"] = f"{total:,} pairs were selected; {limits.min_pairs:,} are needed."
     return {
-        name: Finding(False, " ".join([*found, CHECKS[name].advice]))
-        if found
-        else Finding(True, CHECKS[name].description)
-        for name, found in problems.items()
+        name: Finding(False, f"{problems[name]} {check.advice}")
+        if problems.get(name)
+        else Finding(True, check.description)
+        for name, check in CHECKS.items()
     }
