@@ -76,7 +76,7 @@ def nested(overrides: Mapping[str, Any], tree: dict[str, Any]) -> dict[str, Any]
 
 def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Values by dotted name, refusing names that are not settings."""
-    overrides = {}
+    overrides: dict[str, Any] = {}
     for key, value in tree.items():
         name = f"{prefix}{key}".strip().lower()
         parent = _FIELDS.get(name.rpartition(".")[0])

@@ -78,7 +78,8 @@ class _Layer:
 
 
 def _attend(query: Tensor, keys_values: Tensor, mask: Tensor, layout: Layout) -> Tensor:
-    mixed = scaled_dot_product_attention(query, *keys_values.unbind(1), attn_mask=mask)
+    keys, values = keys_values.unbind(1)
+    mixed = scaled_dot_product_attention(query, keys, values, attn_mask=mask)
     return layout.pack(mixed.transpose(1, 2)).flatten(1)
 
 
@@ -107,7 +108,7 @@ class Transformer:
             weight = weight.to(dtype)
         return lambda hidden: linear(hidden.to(dtype), weight.to(dtype), bias.to(dtype))
 
-    def packed(self, rows: Sequence[Sequence[int]]) -> Tensor:
+    def packed(self, rows: Sequence[Sequence[int] | np.ndarray]) -> Tensor:
         return torch.from_numpy(np.concatenate(rows).astype(np.int64)).to(self.device)
 
     def encode(self, sources: Sequence[Source]) -> Memory:
