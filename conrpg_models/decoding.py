@@ -82,6 +82,9 @@ class Decoder:
             log_p = self._log_probabilities(hidden if step else hidden[:, -1:], extra)
             if step < options.min_tokens:
                 log_p[:, :, self._end_column] = _NEVER
+            elif step == options.max_tokens and options.cut_at_limit:
+                others = torch.arange(log_p.shape[-1], device=device) != self._end_column
+                log_p.masked_fill_(others, _NEVER)
             best, columns = log_p.topk(min(options.beams + 1, log_p.shape[-1]))
             beams.advance(best, self._tokens_of(columns, extra), step, network.vocabulary.end)
             # Asking which rows are done makes a GPU wait, so it is asked less often there.

@@ -74,6 +74,9 @@ class Decoding:
     gamma: float = setting(2.0, "Penalty per rank among siblings; 0 is plain beam search.", ge=0)
     min_tokens: int = setting(6, "Fewest tokens in a decoded sentence.", ge=1)
     max_tokens: int = setting(24, "Most tokens in a decoded sentence.", ge=2, le=256)
+    cut_at_limit: bool = setting(
+        False, "End a sentence at max_tokens, not drop it; for models too small to end one."
+    )
 
     def __post_init__(self) -> None:
         if self.min_tokens > self.max_tokens:

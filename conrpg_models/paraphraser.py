@@ -39,8 +39,10 @@ class Result:
 
 
 class Paraphraser:
-    def __init__(self, checkpoint: Checkpoint, gates: Gates, runtime: Runtime) -> None:
-        self._checkpoint = checkpoint
+    def __init__(
+        self, checkpoint: Checkpoint, gates: Gates, cut_at_limit: bool, runtime: Runtime
+    ) -> None:
+        self._checkpoint, self._cut_at_limit = checkpoint, cut_at_limit
         self._decoder = Decoder(Transformer(checkpoint, runtime))
         # `tries` rations the entailment model while mining; here every beam gets its test.
         self._gates = GateChain(replace(gates, tries=2 * MAX_OUTPUTS), runtime)
@@ -55,12 +57,15 @@ class Paraphraser:
             ) from error
         if stored["format"] > _FORMAT:
             raise ConRPGError(f"{path} was written by a newer ConRPG. Upgrade to use it.")
-        return cls(Checkpoint.load(path), Gates(**stored["gates"]), choose_runtime(compute))
+        gates, runtime = Gates(**stored["gates"]), choose_runtime(compute)
+        return cls(Checkpoint.load(path), gates, stored["cut_at_limit"], runtime)
 
     @staticmethod
-    def save(checkpoint: Checkpoint, gates: Gates, folder: Path) -> None:
+    def save(
+        checkpoint: Checkpoint, gates: Gates, folder: Path, cut_at_limit: bool = False
+    ) -> None:
         checkpoint.save(folder)
-        stored = {"format": _FORMAT, "gates": asdict(gates)}
+        stored = {"format": _FORMAT, "gates": asdict(gates), "cut_at_limit": cut_at_limit}
         (folder / _SETTINGS_FILE).write_text(json.dumps(stored, indent=2))
 
     def paraphrase(self, texts: str | Iterable[str], n: int = 3) -> list[Result]:
@@ -82,9 +87,8 @@ class Paraphraser:
 
         for length, group in by_length.items():
             # The lower bound keeps beam search from shortening a sentence by dropping content.
-            options = Decoding(
-                max(_BEAMS, 2 * n), _GAMMA, 1 + length * 2 // 3, 12 + length * 3 // 2
-            )
+            shortest, longest = 1 + length * 2 // 3, 12 + length * 3 // 2
+            options = Decoding(max(_BEAMS, 2 * n), _GAMMA, shortest, longest, self._cut_at_limit)
             outputs = self._decoder.search(list(group.values()), self._checkpoint.start, options)
             chosen = self._choose([sources[row] for row in group], outputs, n)
             results.update(zip(group, chosen, strict=True))

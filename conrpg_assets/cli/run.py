@@ -11,7 +11,7 @@ from conrpg_assets.home import dagster_home, setup_lock
 from conrpg_assets.readers.documents import skipped_files
 from conrpg_assets.settings.request import Request, parse_assignment, read_overrides
 from conrpg_assets.stages.graph import STAGES
-from conrpg_assets.store.corpus import Corpus
+from conrpg_assets.store.corpus import DEMO, Corpus
 from conrpg_models.errors import ConRPGError
 
 
@@ -29,7 +29,7 @@ def run_pipeline(
     assets = list(STAGES)
     if until and until not in assets:
         raise ConRPGError(f"There is no asset {until}. Use one of: {', '.join(assets)}.")
-    corpus = Corpus(name or (_name_for(Path(paths[0])) if paths else "demo"))
+    corpus = Corpus(name or (_name_for(Path(paths[0])) if paths else DEMO))
     earlier = corpus.last_request() if name and not paths else Request()
     request = Request(paths, profile and profile.lower(), overrides).after(earlier).checked()
     wanted = assets[: assets.index(until) + 1] if until else assets

@@ -14,7 +14,7 @@ def config_schema() -> dict[str, dg.Field]:
     """Nothing is required: what is left out stays as in the corpus's last run."""
     return {
         "corpus": _optional(
-            [str], "Files or folders of text. A new corpus without any: the demo's."
+            [str], "Files or folders of text. A new corpus needs them."
         ),
         "profile": _optional(
             _choice("profile", list(PROFILES)), "Naming one discards earlier changes to settings."

@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from conrpg_assets.orchestration.launchpad import config_schema, request_from
 from conrpg_assets.settings.request import Request
-from conrpg_assets.store.corpus import Corpus
+from conrpg_assets.store.corpus import DEMO, Corpus
 from conrpg_models.errors import ConRPGError
 
 if TYPE_CHECKING:
@@ -43,6 +43,12 @@ def pipeline_resource(context: dg.InitResourceContext) -> Iterator[Pipeline]:
         if "dagster/partition" not in run.tags:
             raise ConRPGError("Choose one partition; its name is the corpus's name.")
         corpus = Corpus(run.tags["dagster/partition"])
+        is_new = corpus.name != DEMO and corpus.last_request().profile is None
+        if is_new and "corpus" not in context.resource_config:
+            raise ConRPGError(
+                f"{corpus.name} is a new corpus, so it needs files. Open the launchpad and list "
+                "them under resources: conrpg: config: corpus."
+            )
         with corpus.lock():
             request = request_from(context.resource_config).after(corpus.last_request()).checked()
             corpus.remember(request)

@@ -17,7 +17,7 @@ _SAMPLES = 40
 def build(job: Job) -> None:
     settings, folder = job.settings, job.output.model
     checkpoint = train_on_pairs(job, "FROM selected_pairs", settings.paraphrase_model)
-    Paraphraser.save(checkpoint, settings.gates, folder)
+    Paraphraser.save(checkpoint, settings.gates, folder, settings.candidates.decoding.cut_at_limit)
     (folder / "README.md").write_text(_model_card(job))
 
     draw_contexts(job, "unseen", "validation", _SAMPLES, Window())

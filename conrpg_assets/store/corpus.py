@@ -22,6 +22,7 @@ from conrpg_assets.settings.request import Request
 from conrpg_models.errors import ConRPGError
 
 FORMAT = 1
+DEMO = "demo"  # the name of the corpus that needs no files
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 

@@ -56,6 +56,8 @@ class Checkpoint:
     def from_scratch(cls, shape: Backbone, vocabulary: Vocabulary, seed: int) -> "Checkpoint":
         torch.manual_seed(seed)
         sizes: dict[str, Any] = {"vocab_size": vocabulary.size, "d_model": shape.width}
+        # The original Transformer's scale. BART's 0.02 is too small for a narrow model to learn.
+        sizes["init_std"] = shape.width**-0.5
         for stack in ("encoder", "decoder"):
             sizes[f"{stack}_layers"] = shape.layers
             sizes[f"{stack}_attention_heads"] = shape.heads

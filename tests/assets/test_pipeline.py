@@ -38,12 +38,13 @@ def data_files(home):
     return {p: p.stat().st_mtime_ns for p in paths if p.is_file() and p.suffix != ".lock"}
 
 
-def materialize_by_hand(asset, config=None):
+def materialize_by_hand(asset, config=None, name="village"):
     """As the UI does: one asset, without its checks."""
+    instance().add_dynamic_partitions("corpora", [name])
     return definitions.resolve_job_def("pipeline").execute_in_process(
         run_config={"resources": {"conrpg": {"config": config or {}}}},
         instance=instance(),
-        partition_key="village",
+        partition_key=name,
         asset_selection=[dg.AssetKey(asset)],
         raise_on_error=False,
     )
@@ -189,6 +190,14 @@ def test_failed_checks_stop_training_by_every_route(finished):
 def test_one_asset_by_hand_uses_the_corpus_settings_and_the_launchpads(finished):
     assert materialize_by_hand("selected_pairs", {"selection": {"rho": 0.25}}).success
     assert len(sql("FROM selected_pairs")) == 15
+
+
+def test_a_new_corpus_from_the_ui_needs_its_files(finished, corpus_file):
+    refused = materialize_by_hand("corpus_shards", name="new")
+    assert not refused.success
+    assert "new is a new corpus, so it needs files" in str(refused.all_events)
+    assert materialize_by_hand("corpus_shards", {"corpus": [str(corpus_file)]}, "new").success
+    assert len(sql("FROM documents", "new")) == 80
 
 
 def test_paraphrase_prints_one_result_for_each_line(finished, tmp_path):

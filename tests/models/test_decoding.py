@@ -58,6 +58,17 @@ def test_the_batched_search_equals_one_beam_at_a_time(network, sources, options)
         assert_same(outputs, plain.beam_search(network.checkpoint, source, options))
 
 
+def test_a_sentence_at_the_limit_is_dropped_unless_it_may_be_cut(network, sources):
+    def lengths(cut):
+        found = Decoder(network).search(
+            sources, network.checkpoint.start, Decoding(4, 1, 2, 2, cut)
+        )
+        return [len(one.tokens) for outputs in found for one in outputs]
+
+    assert len(lengths(False)) < 4 * len(sources)
+    assert lengths(True) == [2] * 4 * len(sources)
+
+
 def test_a_shortlist_also_allows_each_sources_own_tokens(network, sources):
     shortlist, options = set(range(4, 24)), Decoding(4, 0.5, 2, 12)
     extras = [{100 + row} for row in range(len(sources))]

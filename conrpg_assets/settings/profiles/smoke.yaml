@@ -1,12 +1,12 @@
 # A tiny model from scratch, for tests. It downloads nothing, and its output is not language.
 compute: {precision: float32}
 sampling: {min_words: 3, max_words: 16}
-backbone: {checkpoint: null, layers: 1, heads: 2, width: 64, feed_forward: 128, vocabulary: 1000}
+backbone: {checkpoint: null, layers: 1, heads: 2, width: 64, feed_forward: 128, vocabulary: 2000}
 context_lm:
   window: {tokens: 16, backward_tokens: 8}
-  left_to_right_share: 0.55
+  left_to_right_share: 0.7
   training: &tiny
-    examples: 2000
+    examples: 1000
     epochs: 2
     batch_tokens: 250
     learning_rate: 0.002
@@ -15,7 +15,7 @@ context_lm:
 candidates:
   contexts: 60
   shard_size: 20
-  decoding: {beams: 4, min_tokens: 3, max_tokens: 32}
+  decoding: {beams: 4, min_tokens: 3, max_tokens: 14, cut_at_limit: true}
   shortlist: 0
   drop_repetitive: false
 generation_scorer: {<<: *tiny, examples: 300, epochs: 2}
