@@ -1,8 +1,9 @@
 """The commands and their arguments. Each imports what it needs, so that --help is quick."""
 
 import sys
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -85,6 +86,8 @@ def ui() -> None:
 
 
 def main() -> None:
+    # Whatever the locale: JSON Lines is UTF-8, and corpus text may hold any character.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     try:
         app()
     except ConRPGError as error:

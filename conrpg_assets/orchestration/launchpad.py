@@ -13,9 +13,7 @@ from conrpg_assets.settings.schema import Settings
 def config_schema() -> dict[str, dg.Field]:
     """Nothing is required: what is left out stays as in the corpus's last run."""
     return {
-        "corpus": _optional(
-            [str], "Files or folders of text. A new corpus needs them."
-        ),
+        "corpus": _optional([str], "Files or folders of text. A new corpus needs them."),
         "profile": _optional(
             _choice("profile", list(PROFILES)), "Naming one discards earlier changes to settings."
         ),

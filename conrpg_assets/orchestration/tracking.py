@@ -18,6 +18,8 @@ from conrpg_models.errors import ConRPGError
 
 EXPERIMENT = "conrpg"
 _CURVE_POINTS = 1000
+# Without it, MLflow opens the experiment in its view for prompts and traces.
+_TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def open_experiment() -> tuple[MlflowClient, str]:
@@ -28,7 +30,7 @@ def open_experiment() -> tuple[MlflowClient, str]:
             if experiment := client.get_experiment_by_name(EXPERIMENT):
                 return client, experiment.experiment_id
             artifacts = (home() / "mlflow_artifacts").as_uri() if own_store else None
-            return client, client.create_experiment(EXPERIMENT, artifact_location=artifacts)
+            return client, client.create_experiment(EXPERIMENT, artifacts, _TRAINING_VIEW)
     except MlflowException as error:
         raise ConRPGError(f"Cannot use MLflow; check MLFLOW_TRACKING_URI. {error}") from None
 

@@ -84,7 +84,7 @@ def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
             overrides |= flattened(value, f"{name}.")
         elif name in _FIELDS or (parent and parent.type == dict[str, float]):
             overrides[name] = value
-        else:
+        elif value is not None or not _inside(name):  # YAML reads an empty section as null
             raise ConRPGError(_unknown(name))
     return overrides
 
@@ -112,9 +112,12 @@ def _parse_yaml(text: str, origin: str) -> Any:
         raise ConRPGError(f"{origin} is not valid YAML: {error}") from None
 
 
+def _inside(section: str) -> list[str]:
+    return [known for known in _FIELDS if known.startswith(f"{section}.")]
+
+
 def _unknown(name: str) -> str:
-    inside = [known for known in _FIELDS if known.startswith(f"{name}.")]
     same_end = [known for known in _FIELDS if known.endswith(f".{name}")]
-    near = inside or same_end or get_close_matches(name, _FIELDS, n=1)
+    near = _inside(name) or same_end or get_close_matches(name, _FIELDS, n=1)
     advice = f"Did you mean {' or '.join(near[:3])}?" if near else "See docs/settings.md."
     return f"There is no setting {name}. {advice}"

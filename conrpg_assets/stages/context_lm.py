@@ -14,6 +14,7 @@ from conrpg_models.training import Example, Examples
 
 # Sentences behind the token counts, and behind a tokenizer trained from scratch.
 _TEXT_SAMPLE = 200_000
+_TEXT_PER_EXAMPLE = 50
 
 
 def build(job: Job) -> None:
@@ -28,7 +29,8 @@ def build(job: Job) -> None:
         for name in (gates.embedding_model, gates.entailment_model):
             load_pretrained(AutoConfig, name)
 
-    text = job.frame("draw_sentences", count=_TEXT_SAMPLE)["sentence"].to_list()
+    sample = min(_TEXT_SAMPLE, _TEXT_PER_EXAMPLE * options.examples)
+    text = job.frame("draw_sentences", count=sample)["sentence"].to_list()
     start = backbone(job, lambda: train_vocabulary(text, job.settings.backbone.vocabulary))
     lm = ContextLM.create(start, window, job.settings.seed)
     lm.count_tokens(text)

@@ -76,6 +76,11 @@ def test_sql(finished):
         conrpg("sql", "FROM nowhere")
 
 
+def test_json_is_utf8_in_any_locale(finished, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert run_apart("sql", "SELECT chr(233) AS x", "--json").stdout == '{"x": "é"}\n'
+
+
 def test_data_from_a_newer_release_is_refused(finished):
     (Corpus("village").folder / "current.json").write_text('{"format": 2}')
     with pytest.raises(ConRPGError, match="newer ConRPG"):
