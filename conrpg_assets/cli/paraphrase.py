@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from conrpg_assets.cli.corpora import choose_corpus
 from conrpg_assets.cli.terminal import plain
-from conrpg_assets.readers.files import format_of, read_lines
+from conrpg_assets.readers.files import PLAIN_TEXT, format_of, read_lines
 from conrpg_models.errors import ConRPGError
 
 _LINES_AT_A_TIME = 256
@@ -51,7 +51,7 @@ def _inputs(text: str | None, file: Path | None) -> Iterator[str]:
     if text is not None:
         return iter([text])
     if file:
-        if format_of(file) not in (".txt", ".text", ""):
+        if format_of(file) not in (*PLAIN_TEXT, ""):
             raise ConRPGError(f"--input takes a .txt file with one input a line, not {file.name}.")
         return read_lines(file)
     if sys.stdin.isatty():

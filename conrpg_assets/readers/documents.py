@@ -10,12 +10,11 @@ from itertools import groupby, pairwise
 from pathlib import Path
 
 from conrpg_assets.home import home
-from conrpg_assets.readers.files import COMPRESSIONS, format_of, read_lines
+from conrpg_assets.readers.files import COMPRESSIONS, PLAIN_TEXT, format_of, read_lines
 from conrpg_assets.readers.records import JSON_LINES, read_records
 from conrpg_models.errors import ConRPGError
 
-_TEXT = (".txt", ".text")
-_FORMATS = f"{', '.join(JSON_LINES + _TEXT)}, plain or as {', '.join(COMPRESSIONS)}"
+_FORMATS = f"{', '.join(JSON_LINES + PLAIN_TEXT)}, plain or as {', '.join(COMPRESSIONS)}"
 # A text file marks no documents, so it is cut into pieces of about this many characters.
 _PIECE = 20_000
 # The widths that editors and mail programs wrap text to.
@@ -59,7 +58,7 @@ def skipped_files(paths: Sequence[str]) -> list[Path]:
 
 
 def _is_corpus_file(path: Path) -> bool:
-    return format_of(path) in JSON_LINES + _TEXT
+    return format_of(path) in JSON_LINES + PLAIN_TEXT
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

@@ -9,6 +9,7 @@ from xopen import xopen
 from conrpg_models.errors import ConRPGError
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+PLAIN_TEXT = (".txt", ".text")
 MAX_LINE_CHARACTERS = 64 * 2**20
 _SAMPLE_BYTES = 4 * 2**20
 

@@ -85,6 +85,10 @@ class Ranking:
     def features(self) -> list[str]:
         return list(dict.fromkeys([*PAPER_FEATURES, *self.added_features]))
 
+    @property
+    def weighs_meaning(self) -> bool:
+        return bool({"similarity", "entailment"} & {*self.added_features})
+
     def __post_init__(self) -> None:
         if unknown := sorted(self.weights.keys() - self.features):
             raise ValueError(f"weights names {unknown[0]}; use one of {', '.join(self.features)}")
@@ -126,7 +130,7 @@ class Settings:
     paraphrase_model: Training = Training(examples=10_000, batch_tokens=900)
 
     def __post_init__(self) -> None:
-        if not self.gates.enabled and {"similarity", "entailment"} & {*self.ranking.features}:
+        if not self.gates.enabled and self.ranking.weighs_meaning:
             raise ValueError(
                 "similarity and entailment come from the gates. With gates.enabled=false, "
                 "also set ranking.added_features=[]"

@@ -28,7 +28,7 @@ def users_triples(job: Job, path: Path) -> Triples:
     job.database.register("given", given.with_row_index("triple"))
     pairs = job.frame("given_pairs")
     pairs = pairs.hstack(pl.DataFrame(pair_scorer(job)(contexts_in(pairs), pairs_in(pairs))))
-    if {"similarity", "entailment"} & {*job.settings.ranking.features}:
+    if job.settings.ranking.weighs_meaning:
         pairs = _with_meaning_scores(job, pairs)
     return Triples(pairs.filter("is_better"), pairs.filter(~pl.col("is_better")), "user")
 

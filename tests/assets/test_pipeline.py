@@ -240,6 +240,15 @@ def test_a_warm_start_with_gates_keeps_the_rejected_pairs(finished, tmp_path):
     assert [row["source"] for row in sql("weights")] == ["model-labelled"] * 10
 
 
+def test_gates_that_reject_every_pair_end_in_a_failed_check(finished, tmp_path):
+    embedding, entailment = tiny.save_gate_models(tmp_path)
+    gates = {"embedding_model": embedding, "entailment_model": entailment, "min_entailment": 1}
+    config = {"gates": {"enabled": True, **gates}, "ranking": {"labeller": "models"}}
+    (tmp_path / "strict.yaml").write_text(json.dumps(config))
+    with pytest.raises(ConRPGError, match="enough_rows: 0 pairs were selected"):
+        conrpg("run", "--name", "village", "--config", tmp_path / "strict.yaml")
+
+
 def test_a_killed_run_resumes_and_frees_its_pool_slot(finished, corpus_file):
     settings = ["--profile", "smoke", "--set", "candidates.shard_size=1", "--until", "candidates"]
     arguments = ["run", str(corpus_file), *settings]
