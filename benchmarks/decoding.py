@@ -9,11 +9,11 @@ import torch
 from transformers import GenerationConfig
 
 from benchmarks import harness
-from conrpg_models.candidates import CandidateGenerator
 from conrpg_models.context_lm import Objective
 from conrpg_models.network.linear import Int8Linear
 from conrpg_models.network.runtime import Runtime, choose_runtime
 from conrpg_models.options import Compute, Decoding, Window
+from conrpg_models.sources.gap import CandidateGenerator
 
 _STEPS = 24
 _SHORTLIST = 10_000  # candidates.shortlist, by default

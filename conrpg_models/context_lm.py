@@ -12,7 +12,6 @@ from torch import nn
 
 from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.transformer import Source
-from conrpg_models.network.vocabulary import Vocabulary
 from conrpg_models.options import Window
 from conrpg_models.training import Example
 
@@ -59,18 +58,10 @@ class ContextLM:
     def create(cls, checkpoint: Checkpoint, window: Window, seed: int) -> "ContextLM":
         """Adds the objectives' tokens and the sentence-position embedding to a backbone."""
         torch.manual_seed(seed)
-        tokenizer, model = checkpoint.vocabulary.tokenizer, checkpoint.model
-        names = [objective.value for objective in Objective]
-        tokenizer.add_tokens(names, special_tokens=True)
-        checkpoint.vocabulary = Vocabulary(tokenizer)
-        size = max(len(tokenizer), model.config.vocab_size)
-        words = model.resize_token_embeddings(size, mean_resizing=False).weight.data
-        model.requires_grad_(False)
-        # A pretrained decoder leans on its usual start token, so the markers begin near it.
-        marks = tokenizer.convert_tokens_to_ids(names)
-        words[marks] = words[checkpoint.start[-1]].clone()
-        words[marks[1:]] += words.std() * torch.randn(len(marks) - 1, words.shape[1])
-        table = 0.02 * torch.randn(2 * _FURTHEST + 1, words.shape[1])
+        width = checkpoint.model.config.d_model
+        shifts = torch.cat([torch.zeros(1, width), torch.randn(len(Objective) - 1, width)])
+        checkpoint.add_marks([objective.value for objective in Objective], shifts)
+        table = 0.02 * torch.randn(2 * _FURTHEST + 1, width)
         checkpoint.sentence_positions = nn.Embedding.from_pretrained(table)
         widest = max(2 * window.tokens, window.backward_tokens + MAX_SENTENCE_TOKENS)
         checkpoint.ensure_positions(widest + 8)
@@ -105,8 +96,7 @@ class ContextLM:
         ]
 
     def start(self, objective: Objective) -> list[int]:
-        mark = self.checkpoint.vocabulary.tokenizer.convert_tokens_to_ids(objective.value)
-        return [self.checkpoint.start[0], mark]
+        return [self.checkpoint.start[0], self.checkpoint.vocabulary.marks[objective.value]]
 
     def gap_source(self, sides: Sides) -> Source:
         gap, keep = self.checkpoint.vocabulary.gap, self.window.tokens

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from conrpg_models.batching import map_in_batches
+from conrpg_models.copying import CopyBias, add_bias, bias_table
 from conrpg_models.network.linear import fixed_projection
 from conrpg_models.network.transformer import Layout, Memory, Source, Transformer
 from conrpg_models.options import Decoding
@@ -50,12 +51,19 @@ class Decoder:
         start: Sequence[int],
         options: Decoding,
         extras: Sequence[Collection[int]] | None = None,
+        biases: Sequence[CopyBias] | None = None,
     ) -> list[list[Hypothesis]]:
-        """For each source, up to `beams` finished outputs, best first by mean log-probability."""
+        """For each source, up to `beams` finished outputs, best first by mean log-probability.
+
+        With `biases`, the probabilities are those after the bias.
+        """
 
         def search_batch(rows: list[int]) -> list[list[Hypothesis]]:
             own = [{*sources[row].tokens, *(extras[row] if extras else ())} for row in rows]
-            return self._search([sources[row] for row in rows], own, start, options)
+            chosen = [biases[row] for row in rows] if biases else []
+            for tokens, bias in zip(own, chosen, strict=False):
+                tokens.update(bias.tokens)
+            return self._search([sources[row] for row in rows], own, chosen, start, options)
 
         # A batch is bounded by its cached keys and values; each step multiplies only a few of them.
         room = [len(source.tokens) + options.beams * options.max_tokens for source in sources]
@@ -64,13 +72,21 @@ class Decoder:
 
     @torch.inference_mode()
     def _search(
-        self, sources: list[Source], own: list[set[int]], start: Sequence[int], options: Decoding
+        self,
+        sources: list[Source],
+        own: list[set[int]],
+        biases: list[CopyBias],
+        start: Sequence[int],
+        options: Decoding,
     ) -> list[list[Hypothesis]]:
         network, device = self.network, self.network.device
         memory = network.encode(sources)
         beams = _Beams(len(sources), len(start), options, device)
         cache = network.empty_cache(memory, len(start) + options.beams * options.max_tokens)
         extra = self._extra_columns(own)
+        bias = bias_table(biases, device) if biases else []
+        if bias and extra:
+            bias[0] = (bias[0].mT == self._column_tokens(extra)[:, None]).byte().argmax(-1)[:, None]
         tokens = torch.tensor(start, device=device).repeat(len(sources))
         positions = torch.arange(len(start), device=device).repeat(len(sources))
         mask = torch.ones(1, 1, len(start), len(start), dtype=torch.bool, device=device).tril()
@@ -79,7 +95,11 @@ class Decoder:
             rows = len(beams.rows)
             layout = Layout([len(tokens) // rows] * rows, device)
             hidden = layout.pad(network.decode(tokens, positions, layout, mask, memory, cache))
-            log_p = self._log_probabilities(hidden if step else hidden[:, -1:], extra)
+            last = slice(None) if step else slice(-1, None)
+            logits = self._all_logits(hidden[:, last], extra)
+            if bias:
+                logits = add_bias(logits, tokens.view(rows, -1)[:, last], bias)
+            log_p = logits.log_softmax(-1).index_fill_(-1, self._unwritable_columns, _NEVER)
             if step < options.min_tokens:
                 log_p[:, :, self._end_column] = _NEVER
             elif step == options.max_tokens and options.cut_at_limit:
@@ -95,7 +115,7 @@ class Decoder:
                 cache = [_keep(layer, order, mask.shape[-1]) for layer in cache]
                 kept = [_keep(layer, order) for layer in memory.keys_values]
                 memory = Memory(kept, memory.mask[order])
-                extra = [_keep(tensor, order) for tensor in extra]
+                extra, bias = ([_keep(one, order) for one in group] for group in (extra, bias))
             tokens, mask = beams.tokens[:, :, step].flatten(), beams.ancestry[:, None]
             positions = torch.full_like(tokens, len(start) + step)
         return beams.results(network.vocabulary.end)
@@ -112,18 +132,20 @@ class Decoder:
         bias = network.output_bias[tokens].masked_fill(tokens < 0, _NEVER)
         return [tokens.clamp_min(0), network.output_weight[tokens], bias[:, None]]
 
-    def _log_probabilities(self, hidden: Tensor, extra: list[Tensor]) -> Tensor:
+    def _all_logits(self, hidden: Tensor, extra: list[Tensor]) -> Tensor:
         logits = self._logits(hidden).float()
         if extra:
             _, weight, bias = extra
             logits = torch.cat([logits, torch.baddbmm(bias, hidden, weight.transpose(1, 2))], -1)
-        return logits.log_softmax(-1).index_fill_(-1, self._unwritable_columns, _NEVER)
+        return logits
+
+    def _column_tokens(self, extra: list[Tensor]) -> Tensor:
+        return torch.cat([self._columns.expand(len(extra[0]), -1), extra[0]], 1)
 
     def _tokens_of(self, columns: Tensor, extra: list[Tensor]) -> Tensor:
         if not extra:
             return columns
-        table = torch.cat([self._columns.expand(len(columns), -1), extra[0]], 1)
-        return table.gather(1, columns.flatten(1)).view_as(columns)
+        return self._column_tokens(extra).gather(1, columns.flatten(1)).view_as(columns)
 
 
 def _keep(tensor: Tensor, order: Tensor, slots: int | None = None) -> Tensor:

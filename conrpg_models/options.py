@@ -5,9 +5,12 @@ validates them from each field's metadata.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Precision = Literal["float32", "bfloat16", "float16", "int8"]
+Level = Literal["low", "medium", "high"]
+LEVELS: tuple[Level, ...] = get_args(Level)
+Checking = Literal["fast", "standard", "thorough"]
 
 
 def setting(default: Any, description: str, **bounds: float) -> Any:
@@ -64,7 +67,7 @@ class Training:
 class Window:
     tokens: int = setting(48, "Context tokens on each side of the gap.", ge=1, le=800)
     backward_tokens: int = setting(
-        16, "Tokens a side that the left- and right-context objectives see.", ge=1, le=800
+        8, "Tokens a side that the left- and right-context objectives see.", ge=1, le=800
     )
 
 
@@ -86,13 +89,23 @@ class Decoding:
 @dataclass(frozen=True)
 class Gates:
     enabled: bool = setting(True, "Reject pairs that fail a gate before they are scored.")
-    max_overlap: float = setting(0.58, "Highest share of shared word bigrams.", ge=0, le=1)
+    max_overlap: float = setting(0.75, "Highest share of shared word bigrams.", ge=0, le=1)
+    max_phrase_overlap: float = setting(
+        0.58, "Highest share of shared runs of one to four words, much like BLEU.", ge=0, le=1
+    )
     embedding_model: str = setting(
         "sentence-transformers/all-MiniLM-L6-v2", "Mean-pooled encoder behind `similarity`."
     )
-    min_similarity: float = setting(0.86, "Lowest cosine between the embeddings.", ge=-1, le=1)
+    min_similarity: float = setting(0.7, "Lowest cosine between the embeddings.", ge=-1, le=1)
+    min_coverage: float = setting(
+        0.1, "Lowest cosine between a dropped or added word and its stand-in.", ge=-1, le=1
+    )
     entailment_model: str = setting(
         "cross-encoder/nli-deberta-v3-xsmall", "Classifier behind `entailment`."
     )
     min_entailment: float = setting(0.85, "Lowest entailment, in each direction.", ge=0, le=1)
+    grammar_model: str | None = setting(
+        "HuggingFaceTB/SmolLM2-135M", "Language model behind `grammar`; null: no such gate."
+    )
+    min_grammar: float = setting(-5.0, "Lowest `grammar` score.")
     tries: int = setting(6, "Most pairs of one context that are tested for entailment.", ge=1)

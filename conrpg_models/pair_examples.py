@@ -3,21 +3,24 @@
 from collections.abc import Sequence
 
 from conrpg_models.context_lm import MAX_SENTENCE_TOKENS
+from conrpg_models.controls import Levels, start_for
 from conrpg_models.gates.meaning import Pair
 from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.transformer import Source
 from conrpg_models.training import Example
 
 
-def pair_examples(checkpoint: Checkpoint, pairs: Sequence[Pair]) -> list[Example]:
-    """For each pair, the second sentence given the first."""
+def pair_examples(
+    checkpoint: Checkpoint, pairs: Sequence[Pair], levels: Levels | None = None
+) -> list[Example]:
+    """For each pair, the second sentence given the first, and its `levels` of change."""
     vocabulary, keep = checkpoint.vocabulary, MAX_SENTENCE_TOKENS
     sources, targets = (vocabulary.encode([pair[side] for pair in pairs]) for side in (0, 1))
     return [
         Example(
             Source(tuple(vocabulary.frame(source[:keep]))),
-            checkpoint.start,
+            start_for(checkpoint, *levels(pair)) if levels else checkpoint.start,
             [*target[:keep], vocabulary.end],
         )
-        for source, target in zip(sources, targets, strict=True)
+        for pair, source, target in zip(pairs, sources, targets, strict=True)
     ]

@@ -1,135 +1,109 @@
-"""Section 3.4: using the trained paraphrase model."""
+"""Paraphrases sentences and whole documents with a trained model."""
 
-import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
+from typing import get_args
 
-from conrpg_models.decoding import Decoder, Hypothesis
+from conrpg_models.choosing import Chooser, Paraphrase, Result, Wishes
 from conrpg_models.errors import ConRPGError
-from conrpg_models.gates.chain import GateChain, Verdict
-from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.runtime import Runtime, choose_runtime
-from conrpg_models.network.transformer import Source, Transformer
-from conrpg_models.options import Compute, Decoding, Gates
+from conrpg_models.options import LEVELS, Checking, Compute, Level
+from conrpg_models.prose import Sentence, sentences_in, with_replacements
 from conrpg_models.scoring.diversity import lexical_diversity
-from conrpg_models.scoring.preferences import meaning, quality
-from conrpg_models.words import wording
+from conrpg_models.stored_model import StoredModel
 
-MAX_INPUT_TOKENS = 128
 MAX_OUTPUTS = 32
-_SETTINGS_FILE = "conrpg.json"
-_FORMAT = 1
-_BEAMS, _GAMMA = 8, 1.5
-
-
-@dataclass(frozen=True)
-class Paraphrase:
-    text: str
-    meaning: float | None  # two-way entailment; None from a model without gates
-    diversity: float  # Jaccard distance from the input's words
-
-
-@dataclass(frozen=True)
-class Result:
-    source: str
-    paraphrases: list[Paraphrase]  # best first
-    note: str = ""  # why there are fewer than were asked for
+_AT_A_TIME = 256
+_UNCHANGED_SHOWN = 3
 
 
 class Paraphraser:
-    def __init__(
-        self, checkpoint: Checkpoint, gates: Gates, cut_at_limit: bool, runtime: Runtime
-    ) -> None:
-        self._checkpoint, self._cut_at_limit = checkpoint, cut_at_limit
-        self._decoder = Decoder(Transformer(checkpoint, runtime))
-        # `tries` rations the entailment model while mining; here every beam gets its test.
-        self._gates = GateChain(replace(gates, tries=2 * MAX_OUTPUTS), runtime)
+    def __init__(self, model: StoredModel, runtime: Runtime) -> None:
+        self._choose = Chooser(model, runtime)
 
     @classmethod
     def load(cls, path: str | Path, compute: Compute | None = None) -> "Paraphraser":
-        try:
-            stored = json.loads((Path(path) / _SETTINGS_FILE).read_text())
-        except (OSError, ValueError) as error:
-            raise ConRPGError(
-                f"{path} is not a ConRPG model: it has no readable {_SETTINGS_FILE}."
-            ) from error
-        if stored["format"] > _FORMAT:
-            raise ConRPGError(f"{path} was written by a newer ConRPG. Upgrade to use it.")
-        gates, runtime = Gates(**stored["gates"]), choose_runtime(compute)
-        return cls(Checkpoint.load(path), gates, stored["cut_at_limit"], runtime)
+        return cls(StoredModel.load(path), choose_runtime(compute))
 
-    @staticmethod
-    def save(
-        checkpoint: Checkpoint, gates: Gates, folder: Path, cut_at_limit: bool = False
-    ) -> None:
-        checkpoint.save(folder)
-        stored = {"format": _FORMAT, "gates": asdict(gates), "cut_at_limit": cut_at_limit}
-        (folder / _SETTINGS_FILE).write_text(json.dumps(stored, indent=2))
+    def paraphrase(
+        self,
+        texts: str | Iterable[str],
+        n: int = 3,
+        *,
+        wording: Level = "medium",
+        order: Level = "medium",
+        checking: Checking = "standard",
+        keep: str | Iterable[str] = (),
+    ) -> list[Result]:
+        """One result for each text, in order, with up to `n` paraphrases that pass the gates.
 
-    def paraphrase(self, texts: str | Iterable[str], n: int = 3) -> list[Result]:
-        """One result for each text, in order, with up to `n` paraphrases that pass the gates."""
+        `wording` and `order` say how much the words and their order change. `checking` trades
+        care for speed. The terms in `keep` come through as typed.
+        """
+        return list(
+            self.stream(texts, n, wording=wording, order=order, checking=checking, keep=keep)
+        )
+
+    def stream(
+        self,
+        texts: str | Iterable[str],
+        n: int = 3,
+        *,
+        wording: Level = "medium",
+        order: Level = "medium",
+        checking: Checking = "standard",
+        keep: str | Iterable[str] = (),
+    ) -> Iterator[Result]:
+        """As `paraphrase`, but reads and answers a batch at a time, so memory does not grow."""
         if not 1 <= n <= MAX_OUTPUTS:
             raise ConRPGError(f"n must be between 1 and {MAX_OUTPUTS}; it is {n}.")
-        sources = [texts] if isinstance(texts, str) else list(texts)
-        vocabulary = self._checkpoint.vocabulary
-        results: dict[int, Result] = {}
-        by_length: dict[int, dict[int, Source]] = defaultdict(dict)
-        for row, tokens in enumerate(vocabulary.encode([text.strip() for text in sources])):
-            if not wording(sources[row]):
-                results[row] = Result(sources[row], [], "the input has no words")
-            elif len(tokens) > MAX_INPUT_TOKENS:
-                note = f"the input has over {MAX_INPUT_TOKENS} tokens; give one sentence at a time"
-                results[row] = Result(sources[row], [], note)
-            else:
-                by_length[len(tokens) // 4 * 4][row] = Source(vocabulary.frame(tokens))
+        for name, value, choices in (
+            ("wording", wording, LEVELS),
+            ("order", order, LEVELS),
+            ("checking", checking, get_args(Checking)),
+        ):
+            if value not in choices:
+                raise ConRPGError(f"{name} must be one of {', '.join(choices)}; it is {value!r}.")
+        terms = tuple(filter(None, map(str.strip, _many(keep))))
+        wishes = Wishes(n, wording, order, checking, terms)
+        return chain.from_iterable(self._answer(batch, wishes) for batch in _batches(_many(texts)))
 
-        for length, group in by_length.items():
-            # The lower bound keeps beam search from shortening a sentence by dropping content.
-            shortest, longest = 1 + length * 2 // 3, 12 + length * 3 // 2
-            options = Decoding(max(_BEAMS, 2 * n), _GAMMA, shortest, longest, self._cut_at_limit)
-            outputs = self._decoder.search(list(group.values()), self._checkpoint.start, options)
-            chosen = self._choose([sources[row] for row in group], outputs, n)
-            results.update(zip(group, chosen, strict=True))
-        return [results[row] for row in range(len(sources))]
-
-    def _choose(self, sources: list[str], outputs: list[list[Hypothesis]], n: int) -> list[Result]:
-        proposals = [self._distinct(*item) for item in zip(sources, outputs, strict=True)]
-        rows = [row for row, texts in enumerate(proposals) for _ in texts]
-        pairs = [(sources[row].strip(), t) for row, texts in enumerate(proposals) for t in texts]
-        verdicts = iter(self._gates(pairs, rows))
-        results = []
-        for source, fluency in zip(sources, proposals, strict=True):
-            judged = {text: next(verdicts) for text in fluency}
-            merit = {t: _merit(v, fluency[t]) for t, v in judged.items() if v.reason is None}
-            best = [
-                Paraphrase(text, judged[text].entailment, lexical_diversity(source, text))
-                for text in sorted(merit, key=merit.__getitem__, reverse=True)[:n]
-            ]
-            note = _shortfall(judged.values()) if len(best) < n else ""
-            results.append(Result(source, best, note))
-        return results
-
-    def _distinct(self, source: str, outputs: list[Hypothesis]) -> dict[str, float]:
-        """Each new wording, with its per-token log-probability."""
-        seen, fluency = {"", wording(source)}, {}
-        texts = self._checkpoint.vocabulary.decode([output.tokens for output in outputs])
-        for text, output in zip(texts, outputs, strict=True):
-            if wording(text) not in seen:
-                seen.add(wording(text))
-                fluency[text] = output.log_probability / (len(output.tokens) + 1)
-        return fluency
+    def _answer(self, texts: list[str], wishes: Wishes) -> Iterator[Result]:
+        for text in texts:
+            if not isinstance(text, str):
+                raise ConRPGError(f"Inputs must be text; one is {text!r}.")
+        found = list(map(sentences_in, texts))
+        distinct = dict.fromkeys(one.text for sentences in found for one in sentences)
+        results = {r.source: r for batch in _batches(distinct) for r in self._choose(batch, wishes)}
+        for text, sentences in zip(texts, found, strict=True):
+            yield _assemble(text, sentences, [results[one.text] for one in sentences], wishes.n)
 
 
-def _merit(verdict: Verdict, fluency: float) -> float:
-    if verdict.similarity is None or verdict.entailment is None:
-        return fluency
-    return quality(meaning(verdict.similarity, verdict.entailment), verdict.overlap, fluency)
+def _many(texts: str | Iterable[str]) -> Iterable[str]:
+    return [texts] if isinstance(texts, str) else texts
 
 
-def _shortfall(verdicts: Iterable[Verdict]) -> str:
-    reasons = Counter(verdict.reason for verdict in verdicts if verdict.reason)
-    if not reasons:
-        return "the model proposed no other wording"
-    return "rejected: " + ", ".join(f"{n} for {reason}" for reason, n in reasons.most_common())
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    rest = iter(texts)
+    while batch := list(islice(rest, _AT_A_TIME)):
+        yield batch
+
+
+def _assemble(text: str, sentences: list[Sentence], results: Sequence[Result], n: int) -> Result:
+    """Version k of the text has each sentence's k-th paraphrase, or its best if it has fewer."""
+    if not sentences:
+        return Result(text, [], "the input has no words outside headings, code and tables")
+    changed = [(s, r.paraphrases) for s, r in zip(sentences, results, strict=True) if r.paraphrases]
+    versions = []
+    for rank in range(max(len(result.paraphrases) for result in results)):
+        picks = [(sentence, ones[rank if rank < len(ones) else 0]) for sentence, ones in changed]
+        new = with_replacements(text, [(sentence, one.text) for sentence, one in picks])
+        meanings = [one.meaning for _, one in picks if one.meaning is not None]
+        versions.append(Paraphrase(new, min(meanings, default=None), lexical_diversity(text, new)))
+    unchanged = [result for result in results if not result.paraphrases]
+    if len(results) > 1 and unchanged:
+        shown = "; ".join(f"{r.source[:40]!r} ({r.note})" for r in unchanged[:_UNCHANGED_SHOWN])
+        count = f"{len(unchanged)} of {len(results)} sentences are unchanged"
+        return Result(text, versions, f"{count}, such as {shown}")
+    return Result(text, versions, results[0].note if len(versions) < n else "")

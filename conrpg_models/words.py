@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-_WORD = re.compile(r"\w+(?:'\w+)*")
+WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 # The first five letters of each word of four or more: a rough content word.
 _STEM = re.compile(r"(\w{4,5})\w*")
 
 
 def cased_words(text: str) -> list[str]:
-    return _WORD.findall(text.replace("\u2019", "'"))
+    return WORD.findall(text.replace("\u2019", "'"))
 
 
 @lru_cache(maxsize=4096)

@@ -1,9 +1,9 @@
--- One row for each distinct sentence that has a neighbour in its document.
+-- One row for each distinct sentence that has a neighbour in its document, or with $lone for all.
 WITH usable AS (
     SELECT document_id, draw(document_id) AS lot
     FROM sentences
     GROUP BY document_id
-    HAVING count(*) > 1
+    HAVING count(*) > 1 OR $lone
 ),
 splits AS (
     -- From two documents up, at least one is held out and at least one is not.

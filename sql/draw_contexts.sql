@@ -7,6 +7,7 @@ WITH chosen AS (
             if(sentence LIKE '%?', $question_weight, 1)
             * if(regexp_matches(sentence, '[.?!。？！]$'), 1, $fragment_weight)
             * pow($restated_weight, restated)
+            * pow($name_weight, len(regexp_extract_all(sentence, '\s\p{Lu}\pL|\d+|[("]')))
         ),
         context_id
     LIMIT $count

@@ -2,7 +2,10 @@
 -- gets its context; any other has none.
 WITH homes AS (
     SELECT sentence, min(context_id) AS context_id
-    FROM candidates SEMI JOIN given USING (sentence)
+    FROM (
+        SELECT context_id, sentence FROM candidates
+        UNION ALL SELECT context_id, sentence FROM drawn_contexts
+    ) SEMI JOIN given USING (sentence)
     GROUP BY sentence
 ),
 sides AS (
@@ -14,5 +17,5 @@ SELECT
     coalesce(context_id, sides.sentence) AS family, left_sentences, right_sentences
 FROM sides
 LEFT JOIN homes USING (sentence)
-LEFT JOIN decoded_contexts USING (context_id)
+LEFT JOIN (SELECT DISTINCT ON (context_id) * FROM drawn_contexts) USING (context_id)
 ORDER BY triple, is_better

@@ -4,5 +4,7 @@ CREATE VIEW scored_pairs AS
 SELECT
     context_id, sentence_a, sentence_b,
     ({score})::DOUBLE AS score,
+    -- The first sentence is the corpus's own, or comes from the same source as the second.
+    source_b AS source,
     * EXCLUDE (context_id, sentence_a, sentence_b)
 FROM pair_features

@@ -1,13 +1,13 @@
 -- Sections 3.4 and 5.3: whether each scored pair is kept, or why not.
--- per_context is rho rounded up; budget is rho times the decoded contexts, or the cap.
+-- per_context is rho rounded up; budget is rho times the drawn contexts, or the cap.
 WITH finite AS (
     -- NaN would sort above every number.
-    SELECT context_id, pair_key, score, coalesce(isfinite(score), false) AS usable
+    SELECT context_id, pair_key, source, score, coalesce(isfinite(score), false) AS usable
     FROM scored_pairs
 ),
 copies AS (
     SELECT *, usable AND 1 = row_number() OVER (
-        PARTITION BY pair_key, usable ORDER BY score DESC, context_id
+        PARTITION BY pair_key, usable ORDER BY score DESC, context_id, source
     ) AS first_copy
     FROM finite
 ),
@@ -20,6 +20,7 @@ placed AS (
 SELECT
     context_id,
     pair_key,
+    source,
     CASE
         WHEN NOT usable THEN 'not_finite'
         WHEN NOT first_copy THEN 'duplicate'

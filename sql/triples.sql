@@ -1,12 +1,15 @@
 -- Section 3.3.4: a sentence (the anchor) and two others of its context, as two adjacent rows.
 WITH families AS (
-    SELECT DISTINCT context_id FROM pair_features
+    SELECT context_id FROM pair_features
+    GROUP BY context_id HAVING count(*) > 1
     ORDER BY draw($seed || context_id), context_id
     LIMIT $count
 ),
 sides AS (
     SELECT *, unnest([sentence_a, sentence_b]) AS anchor, unnest([sentence_b, sentence_a]) AS other
     FROM pair_features SEMI JOIN families USING (context_id)
+    -- Two sources may propose the same pair.
+    QUALIFY source_b = min(source_b) OVER (PARTITION BY context_id, pair_key)
 ),
 triples AS (
     SELECT

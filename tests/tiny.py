@@ -9,6 +9,8 @@ from transformers import (
     BertConfig,
     BertForSequenceClassification,
     BertModel,
+    LlamaConfig,
+    LlamaForCausalLM,
     MBartConfig,
     MBartForConditionalGeneration,
 )
@@ -60,6 +62,45 @@ def checkpoint(family="bart", init_std=0.2, seed=0):
         )
     )
     return Checkpoint(built, words)
+
+
+CHAT_TEMPLATE = "{% for turn in messages %}<s>{{ turn.content }}</s>{% endfor %}<s>"
+
+
+def save_chat_model(folder, template=CHAT_TEMPLATE):
+    words = vocabulary()
+    config = LlamaConfig(
+        vocab_size=words.size,
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        intermediate_size=64,
+        initializer_range=0.3,
+    )
+    torch.manual_seed(0)
+    model = LlamaForCausalLM(config)
+    # Answers then end soon, and at different steps.
+    model.lm_head.weight.data[: len(words.special)] *= 2
+    model.save_pretrained(folder / "chat")
+    words.tokenizer.chat_template = template
+    words.tokenizer.save_pretrained(folder / "chat")
+    return str(folder / "chat")
+
+
+def gate_settings(folder):
+    """Gates with tiny models, which let every score through."""
+    embedding, entailment = save_gate_models(folder)
+    return {
+        "enabled": True,
+        "embedding_model": embedding,
+        "entailment_model": entailment,
+        "grammar_model": save_chat_model(folder),
+        "min_similarity": -1,
+        "min_coverage": -1,
+        "min_entailment": 0,
+        "min_grammar": -1000,
+    }
 
 
 def save_gate_models(folder):

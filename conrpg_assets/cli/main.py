@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from conrpg_models.errors import ConRPGError
+from conrpg_models.options import Checking, Level
 
 app = typer.Typer(
     help="Turns raw text into a paraphrase data set and a paraphrasing model.",
@@ -39,30 +40,55 @@ def run(
         list[str] | None, Option("--set", metavar="A.B=V", help="One setting; may be repeated.")
     ] = None,
     until: Annotated[str | None, Option(metavar="ASSET", help="Stop after this asset.")] = None,
+    adapt: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Adapt that corpus's model; the text needs no contexts."),
+    ] = None,
 ) -> None:
     """Run the pipeline. Finished work is reused, and interrupted work resumes."""
     from conrpg_assets.cli.run import run_pipeline
 
-    run_pipeline(corpus or [], name, profile, config, assignments or [], until)
+    assignments = [*(assignments or []), *([f"adapt={adapt}"] if adapt else [])]
+    run_pipeline(corpus or [], name, profile, config, assignments, until)
 
 
 @app.command()
 def paraphrase(
     text: Annotated[
-        str | None, Argument(help="A sentence. None: --input or standard input.")
+        str | None, Argument(help="A sentence or a passage. None: --input or standard input.")
     ] = None,
     input_file: Annotated[
-        Path | None, Option("--input", help="A text file, an input a line.")
+        Path | None,
+        Option("--input", help="A text file with an input a line, a document or a table."),
     ] = None,
+    document: Annotated[
+        bool, Option("--document", help="Rewrite the input as one text; the default for Markdown.")
+    ] = False,
+    column: Annotated[
+        str | None, Option(help="The table's column to paraphrase; the others are kept.")
+    ] = None,
+    wording: Annotated[
+        Level, Option(case_sensitive=False, help="How much words change.")
+    ] = "medium",
+    order: Annotated[Level, Option(case_sensitive=False, help="How much they move.")] = "medium",
+    checking: Annotated[
+        Checking, Option(case_sensitive=False, help="Trades checking for speed.")
+    ] = "standard",
+    keep: Annotated[
+        list[str] | None, Option(metavar="TERM", help="A term to leave as it is; may be repeated.")
+    ] = None,
+    keep_file: Annotated[Path | None, Option(help="A file of such terms, one a line.")] = None,
     n: Annotated[int, Option("-n", help="Most paraphrases for each input.")] = 3,
     name: Name = None,
     model: Annotated[Path | None, Option(help="A model's folder, in place of --name.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Paraphrase sentences with a trained model."""
-    from conrpg_assets.cli.paraphrase import print_paraphrases
+    """Paraphrase sentences, a document or a table's column with a trained model."""
+    from conrpg_assets.cli.paraphrase import print_paraphrases, streamer
 
-    print_paraphrases(text, input_file, n, name, model, as_json)
+    wishes = {"wording": wording, "order": order, "checking": checking}
+    stream = streamer(name, model, keep or [], keep_file, wishes)
+    print_paraphrases(stream, text, input_file, n, document, column, as_json)
 
 
 @app.command()

@@ -12,7 +12,7 @@ _SHOWN = 5
 
 
 def print_summary(corpus: Corpus, cached: dict[str, bool]) -> None:
-    outputs = corpus.require(list(cached)[-1])
+    outputs = {name: one for asset in cached for name, one in corpus.require(asset).items()}
     print_table(
         ["asset", "time", "notes"],
         [(asset, *_time_and_notes(outputs[asset], reused)) for asset, reused in cached.items()],
@@ -47,6 +47,8 @@ def _time_and_notes(output: Output, reused: bool) -> tuple[str, str]:
         notes.append(f"{accuracy:.0%} of {count} held-out triples")
     if labels := output.manifest["notes"].get("labels"):
         notes.append(labels)
+    if base := output.manifest["notes"].get("borrowed_from"):
+        notes.append(f"from {base}")
     minutes, seconds = divmod(round(metrics["seconds"]), 60)
     return "cached" if reused else f"{minutes}:{seconds:02}", ", ".join(notes)
 
@@ -57,6 +59,10 @@ def _funnel(database: DuckDBPyConnection) -> list[tuple[str, str, str]]:
         database.sql(query("saved/funnel")).fetchall(), lambda r: r[:2]
     ):
         counts = {outcome: count for *_, outcome, count in rows}
+        if unit == "sources":
+            total = sum(counts.values())
+            table += [("", f"{n / total:.0%} from {source}", "") for source, n in counts.items()]
+            continue
         kept = counts.pop("kept")
         dropped = ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
         table.append((asset, f"{kept:,} {unit}", dropped))

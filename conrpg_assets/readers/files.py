@@ -10,6 +10,7 @@ from conrpg_models.errors import ConRPGError
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 PLAIN_TEXT = (".txt", ".text")
+MARKDOWN = (".md", ".markdown")
 MAX_LINE_CHARACTERS = 64 * 2**20
 _SAMPLE_BYTES = 4 * 2**20
 
@@ -32,14 +33,15 @@ def _encoding(path: Path) -> str:
     return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """Streams the lines, without their line breaks."""
+def read_lines(path: Path, exact: bool = False) -> Iterator[str]:
+    """Streams the lines: without their line breaks, or if `exact`, with them as they are."""
     try:
-        with xopen(path, "rt", encoding=_encoding(path), threads=0) as stream:
+        newline = "" if exact else None
+        with xopen(path, "rt", encoding=_encoding(path), newline=newline, threads=0) as stream:
             while line := stream.readline(MAX_LINE_CHARACTERS + 1):
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise ValueError(f"a line has over {MAX_LINE_CHARACTERS:,} characters")
-                yield line.removesuffix("\n")
+                yield line if exact else line.removesuffix("\n")
     except FileNotFoundError:
         raise ConRPGError(f"{path} does not exist.") from None
     except UnicodeError:
@@ -51,4 +53,4 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def read_text(path: Path) -> str:
-    return "\n".join(read_lines(path))
+    return "".join(read_lines(path, exact=True))

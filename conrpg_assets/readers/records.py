@@ -3,6 +3,8 @@
 import csv
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +12,45 @@ from conrpg_assets.readers.files import format_of, read_lines
 from conrpg_models.errors import ConRPGError
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
+DELIMITED = (".csv", ".tsv")
 
-# A line number, and the row's values by lower-cased column name.
+# A line number, and the row's values by column name.
 Record = tuple[int, dict[str, Any]]
 
 
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    separator: str
+    rows: Iterator[tuple[int, list[str]]]
+
+
 def read_records(path: Path, columns: Sequence[str], advice: str = "") -> Iterator[Record]:
-    """Every row has `columns`, given in lower case, each as text or None."""
-    rows = _json_lines(path) if format_of(path) in JSON_LINES else _delimited(path, columns)
+    """Names are in lower case. Every row has `columns`, each as text or None."""
+    if format_of(path) in JSON_LINES:
+        rows = read_objects(path)
+    else:
+        table = read_table(path, columns)
+        rows = ((line, dict(zip(table.header, cells, strict=False))) for line, cells in table.rows)
     for line, row in rows:
         for column in columns:
-            if column not in row:
-                problem = f"{path}, line {line}, has no field {column!r}"
-                raise ConRPGError(f"{problem}. It has: {', '.join(row)}. {advice}".rstrip())
-            if not isinstance(row[column], str | None):
-                raise ConRPGError(f"{path}, line {line}: the field {column!r} is not text.")
-        yield line, row
+            text_field(row, column, f"{path}, line {line}", advice)
+        yield line, {name.strip().lower(): value for name, value in row.items()}
 
 
-def _json_lines(path: Path) -> Iterator[Record]:
+def text_field(row: dict[str, Any], column: str, place: str, advice: str = "") -> str:
+    """The row's own name for `column`, which is given in lower case."""
+    names = {name.strip().lower(): name for name in row}
+    if column not in names:
+        problem = f"{place}, has no field {column!r}"
+        raise ConRPGError(f"{problem}. It has: {', '.join(names)}. {advice}".rstrip())
+    if not isinstance(row[names[column]], str | None):
+        raise ConRPGError(f"{place}: the field {column!r} is not text.")
+    return names[column]
+
+
+def read_objects(path: Path) -> Iterator[Record]:
+    """JSON Lines, with the fields' names as they were typed."""
     for line, text in enumerate(read_lines(path), start=1):
         if not text.strip():
             continue
@@ -40,30 +62,28 @@ def _json_lines(path: Path) -> Iterator[Record]:
             raise ConRPGError(
                 f"{path}, line {line}, is not a JSON object. JSON Lines has one object a line."
             )
-        yield line, {name.strip().lower(): value for name, value in row.items()}
+        yield line, row
 
 
-def _delimited(path: Path, columns: Sequence[str]) -> Iterator[Record]:
+def read_table(path: Path, columns: Sequence[str]) -> Table:
     """The header is the first line that names the columns, which also shows the separator."""
     lines = read_lines(path)
     for header_line, text in enumerate(lines, start=1):
-        for separator in ",;\t|":
-            names = [cell.strip(' "').lower() for cell in text.split(separator)]
-            if set(columns) <= set(names):
-                reader = csv.reader(
-                    (f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True
-                )
-                yield from _rows(path, reader, names, header_line)
-                return
+        for separator in "\t,;|" if format_of(path) == ".tsv" else ",;\t|":
+            if set(columns) <= {cell.strip(' "').lower() for cell in text.split(separator)}:
+                rest = (f"{line}\n" for line in chain([text], lines))
+                reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
+                header = next(reader)
+                return Table(header, separator, _rows(path, reader, len(header), header_line - 1))
     raise ConRPGError(f"{path} has no header with the columns {', '.join(columns)}.")
 
 
-def _rows(path: Path, reader: Any, names: list[str], header_line: int) -> Iterator[Record]:
+def _rows(path: Path, reader: Any, width: int, skipped: int) -> Iterator[tuple[int, list[str]]]:
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells[len(names) :]):
+            if any(cell.strip() for cell in cells[width:]):
                 raise csv.Error("more cells than the header; quote cells that hold the separator")
             if any(cell.strip() for cell in cells):
-                yield header_line + reader.line_num, dict(zip(names, cells, strict=False))
+                yield skipped + reader.line_num, cells[:width]
     except csv.Error as error:
-        raise ConRPGError(f"{path}, line {header_line + reader.line_num}: {error}.") from None
+        raise ConRPGError(f"{path}, line {skipped + reader.line_num}: {error}.") from None

@@ -102,6 +102,7 @@ def parse_assignment(assignment: str) -> dict[str, Any]:
         raise ConRPGError(f"--set takes name=value, such as selection.rho=1; got {assignment!r}.")
     # YAML would read the language code "no" as false.
     is_text = name in _FIELDS and _FIELDS[name].type is str
+    is_text |= name == "adapt" and text != "null"
     return flattened({name: text if is_text else _parse_yaml(text, f"--set {name}")})
 
 

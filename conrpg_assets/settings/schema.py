@@ -18,13 +18,19 @@ PAPER_FEATURES = {
     "generation_ba": 1,
 }
 # Each names a model on the Hugging Face Hub, or a folder.
-MODEL_SETTINGS = ("backbone.checkpoint", "gates.embedding_model", "gates.entailment_model")
+MODEL_SETTINGS = (
+    "backbone.checkpoint",
+    "teacher.model",
+    "gates.embedding_model",
+    "gates.entailment_model",
+    "gates.grammar_model",
+)
 AddedFeature = Literal["similarity", "entailment", "fluency"]
 
 
 @dataclass(frozen=True)
 class Ingest:
-    text_field: str = setting("text", "The JSON Lines field that holds a document's text.")
+    text_field: str = setting("text", "The field or column that holds a document's text.")
     language: str = setting("en", "Language code for the sentence splitter.")
     validation_share: float = setting(0.02, "Share of documents kept out of training.", gt=0, lt=1)
 
@@ -38,6 +44,7 @@ class Sampling:
     restated_weight: float = setting(
         150.0, "The same, for a sentence whose words all recur in its neighbours.", gt=0
     )
+    name_weight: float = setting(1.0, "The same, for each name, number or quotation in it.", gt=0)
 
     def __post_init__(self) -> None:
         if self.min_words > self.max_words:
@@ -50,12 +57,12 @@ class ContextLMSettings:
     left_to_right_share: float = setting(
         0.79, "Share of examples for that objective; the other three split the rest.", gt=0, le=1
     )
-    training: Training = Training(examples=4500, batch_tokens=1600)
+    training: Training = Training(examples=2000, batch_tokens=1400)
 
 
 @dataclass(frozen=True)
 class Candidates:
-    contexts: int = setting(3000, "Most contexts to decode.", ge=1)
+    contexts: int = setting(1200, "Most contexts to decode.", ge=1)
     shard_size: int = setting(200, "Contexts in a shard, the unit of resuming.", ge=1)
     decoding: Decoding = Decoding()
     shortlist: int = setting(
@@ -63,6 +70,30 @@ class Candidates:
     )
     include_original: bool = setting(True, "Count the corpus's own sentence as a candidate.")
     drop_repetitive: bool = setting(True, "Drop decoded sentences that repeat themselves.")
+
+
+@dataclass(frozen=True)
+class Teacher:
+    model: str | None = setting(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct", "Chat model that rewrites sentences; null: none."
+    )
+    sentences: int = setting(5000, "Most sentences that it rewrites.", ge=1)
+    shard_size: int = setting(500, "Sentences in a shard, the unit of resuming.", ge=1)
+    copy_penalty: float = setting(1.0, "Taken from the logit of each of the input's words.", ge=0)
+    # It is slow, and names and numbers teach no rewording.
+    sampling: Sampling = Sampling(5, 24, 1.0, 0.05, 1.0, 0.5)
+
+
+@dataclass(frozen=True)
+class Distillation:
+    sentences: int = setting(3000, "Most sentences that the seed model rewrites; 0: none.", ge=0)
+    shard_size: int = setting(500, "Sentences in a shard, the unit of resuming.", ge=1)
+    beams: int = setting(8, "Rewrites of each sentence.", ge=1, le=64)
+    push: float = setting(3.0, "How hard it is steered away from the input's words.", ge=0)
+    sampling: Sampling = Sampling(3, 36, 1.0, 0.2, 1.0, 1.0)
+    training: Training = Training(
+        examples=10_000, epochs=2, batch_tokens=900, learning_rate=2e-4, frozen_layers=0
+    )
 
 
 @dataclass(frozen=True)
@@ -96,7 +127,7 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Selection:
-    rho: float = setting(4.0, "Pairs kept per decoded context, at most (section 5.3).", gt=0)
+    rho: float = setting(4.0, "Pairs kept per drawn context, at most (section 5.3).", gt=0)
     max_pairs: int = setting(6000, "Most pairs kept in all.", ge=1)
 
 
@@ -116,20 +147,30 @@ class Checks:
 @dataclass(frozen=True)
 class Settings:
     seed: int = setting(0, "Seeds every draw and all training.", ge=0, le=2**31)
+    adapt: str | None = setting(
+        None, "A trained corpus whose model is adapted to this text by self-distillation alone."
+    )
+    controls: bool = setting(True, "Teach the paraphraser the levels of `wording` and `order`.")
     compute: Compute = Compute()
     ingest: Ingest = Ingest()
     sampling: Sampling = Sampling()
     backbone: Backbone = Backbone()
     context_lm: ContextLMSettings = ContextLMSettings()
     candidates: Candidates = Candidates()
-    generation_scorer: Training = Training(examples=1500, batch_tokens=800)
+    teacher: Teacher = Teacher()
+    generation_scorer: Training = Training(examples=800, batch_tokens=800)
     gates: Gates = Gates()
+    distillation: Distillation = Distillation()
     ranking: Ranking = Ranking()
     selection: Selection = Selection()
     checks: Checks = Checks()
-    paraphrase_model: Training = Training(examples=10_000, batch_tokens=900)
+    paraphrase_model: Training = Training(
+        examples=10_000, batch_tokens=900, learning_rate=1e-4, frozen_layers=0
+    )
 
     def __post_init__(self) -> None:
+        if self.adapt and not self.distillation.sentences:
+            raise ValueError("adapt needs self-distillation. Raise distillation.sentences")
         if not self.gates.enabled and self.ranking.weighs_meaning:
             raise ValueError(
                 "similarity and entailment come from the gates. With gates.enabled=false, "

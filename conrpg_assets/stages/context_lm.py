@@ -4,6 +4,7 @@ from functools import partial
 
 from transformers import AutoConfig
 
+from conrpg_assets.stages.adapting import borrow_model
 from conrpg_assets.stages.contexts import contexts_in, draw_contexts
 from conrpg_assets.stages.job import Job
 from conrpg_assets.stages.training import backbone, run_training
@@ -18,16 +19,20 @@ _TEXT_PER_EXAMPLE = 50
 
 
 def build(job: Job) -> None:
+    if job.settings.adapt:
+        borrow_model(job, "context_lm")
+        return
     settings = job.settings.context_lm
     options, window = settings.training, settings.window
     count = draw_contexts(job, "training", "train", options.examples, window)
     held_out = draw_contexts(job, "validation", "validation", options.validation_examples, window)
 
-    gates = job.settings.gates
+    # These are first used much later; a wrong name should not wait for that.
+    gates, later = job.settings.gates, [job.settings.teacher.model]
     if gates.enabled or job.settings.ranking.labeller == "models":
-        # They are first used much later; a wrong name should not wait for that.
-        for name in (gates.embedding_model, gates.entailment_model):
-            load_pretrained(AutoConfig, name)
+        later += [gates.embedding_model, gates.entailment_model]
+    for name in filter(None, [*later, gates.grammar_model if gates.enabled else None]):
+        load_pretrained(AutoConfig, name)
 
     sample = min(_TEXT_SAMPLE, _TEXT_PER_EXAMPLE * options.examples)
     text = job.frame("draw_sentences", count=sample)["sentence"].to_list()

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import polars as pl
 
+from conrpg_assets.settings.schema import Sampling
 from conrpg_assets.stages.job import Job
 from conrpg_assets.store.tables import query
 from conrpg_models.context_lm import Context
@@ -11,9 +12,11 @@ from conrpg_models.errors import ConRPGError
 from conrpg_models.options import Window
 
 
-def draw_contexts(job: Job, table: str, split: str, count: int, window: Window) -> int:
+def draw_contexts(
+    job: Job, table: str, split: str, count: int, window: Window, sampling: Sampling | None = None
+) -> int:
     """Creates `table` with up to `count` rows, numbered in `place`, and says how many."""
-    sampling = job.settings.sampling
+    sampling = sampling or job.settings.sampling
     job.database.execute(
         f"CREATE TABLE {table} AS {query('draw_contexts')}",
         {

@@ -43,15 +43,17 @@ def build(job: Job) -> None:
 
     for table in ("documents", "sentences"):
         add_view(job.database, table, job.output.parts(table))
-    job.write_query("contexts", query("contexts"), share=job.settings.ingest.validation_share)
+    share, lone = job.settings.ingest.validation_share, bool(job.settings.adapt)
+    job.write_query("contexts", query("contexts"), share=share, lone=lone)
     contexts = row_count(job.read("contexts"))
     if not contexts:
         raise ConRPGError(
             "The corpus has no contexts to learn from: no document has more than one sentence. "
-            "ConRPG needs running text, such as articles, posts or manuals."
+            "Give running text, such as articles or posts, or name a trained corpus with --adapt."
         )
     sentences = job.read("sentences")
-    alone = row_count(sentences.group_by("document_id").len().filter(pl.col("len") == 1))
+    sizes = sentences.group_by("document_id").len()
+    alone = 0 if lone else row_count(sizes.filter(pl.col("len") == 1))
     repeated = row_count(sentences) - alone - contexts
     job.write_funnel(
         {
@@ -65,7 +67,8 @@ def _shards(job: Job, outcomes: Counter[str]) -> Iterator[list[Document]]:
     seen: set[str] = set()
     shard: list[Document] = []
     size = 0
-    for document in read_documents(job.request.corpus, job.settings.ingest.text_field):
+    field, by_line = job.settings.ingest.text_field, bool(job.settings.adapt)
+    for document in read_documents(job.request.corpus, field, by_line):
         outcome = "empty" if not document.text else "duplicate" if document.id in seen else "kept"
         outcomes[outcome] += 1
         if outcome == "kept":

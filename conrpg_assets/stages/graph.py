@@ -11,6 +11,7 @@ from conrpg_assets.readers.documents import corpus_digest
 from conrpg_assets.readers.preferences import read_preferences
 from conrpg_assets.settings.request import Request
 from conrpg_assets.settings.schema import MODEL_SETTINGS, Settings, leaves
+from conrpg_assets.store.corpus import Corpus
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Stage:
         return {
             name: value
             for name, _, value in leaves(settings)
-            if name in self.settings or name.partition(".")[0] in self.settings
+            if any(f"{name}.".startswith(f"{chosen}.") for chosen in self.settings)
         }
 
     def key(self, request: Request, input_keys: dict[str, str]) -> str:
@@ -52,10 +53,24 @@ def _model_identity(name: str) -> str | list[str]:
     return digests
 
 
+def _corpus_identity(request: Request, settings: Settings) -> str:
+    digest = corpus_digest(request.corpus, settings.ingest.text_field, bool(settings.adapt))
+    return f"{digest} with lone sentences" if settings.adapt else digest
+
+
 _CONTENT_OF: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(MODEL_SETTINGS, _model_identity),
     "ranking.preferences": lambda path: read_preferences(Path(path)),
+    "adapt": lambda name: Corpus(name).trained()["paraphrase_model"].key,
 }
+_PARAPHRASER = (
+    "seed",
+    "backbone",
+    "controls",
+    "gates",
+    "candidates.shortlist",
+    "candidates.decoding.cut_at_limit",
+)
 
 STAGES = {
     stage.name: stage
@@ -67,31 +82,62 @@ STAGES = {
             inputs=(),
             settings=("ingest",),
             uses_models=False,
-            content=lambda request, s: corpus_digest(request.corpus, s.ingest.text_field),
+            content=_corpus_identity,
         ),
         Stage(
             "context_lm",
             "The encoder-decoder that fills a gap in a document, with four objectives (3.1).",
             inputs=("corpus_shards",),
-            settings=("seed", "sampling", "backbone", "context_lm"),
+            settings=("seed", "adapt", "sampling", "backbone", "context_lm"),
         ),
         Stage(
             "candidates",
             "A row is a sentence that fits the gap of one context (3.2).",
             inputs=("corpus_shards", "context_lm"),
-            settings=("seed", "sampling", "candidates"),
+            settings=("seed", "adapt", "sampling", "candidates"),
+        ),
+        Stage(
+            "teacher_candidates",
+            "A row is a chat model's rewrite of a corpus sentence.",
+            inputs=("corpus_shards",),
+            settings=("seed", "adapt", "teacher", "context_lm.window"),
         ),
         Stage(
             "generation_scorer",
             "The sequence-to-sequence model trained on unfiltered pairs of candidates (3.3.3).",
             inputs=("candidates",),
-            settings=("seed", "backbone", "generation_scorer"),
+            settings=("seed", "adapt", "backbone", "generation_scorer"),
+        ),
+        Stage(
+            "seed_pairs",
+            "A row is a pair that passed the gates before self-distillation.",
+            inputs=("candidates", "teacher_candidates"),
+            settings=("gates",),
+            content=lambda request, settings: settings.distillation.sentences > 0,
+        ),
+        Stage(
+            "seed_model",
+            "The paraphraser that self-distillation starts from.",
+            inputs=("seed_pairs",),
+            settings=(*_PARAPHRASER, "adapt", "distillation.training"),
+        ),
+        Stage(
+            "distilled_candidates",
+            "A row is the seed model's rewrite of a corpus sentence.",
+            inputs=("corpus_shards", "seed_model"),
+            settings=("seed", "distillation", "context_lm.window"),
         ),
         Stage(
             "scored_pairs",
             "A row is two candidates of one context that passed the gates, with their features "
             "(3.3). The others are in `rejected_pairs`.",
-            inputs=("context_lm", "candidates", "generation_scorer"),
+            inputs=(
+                "context_lm",
+                "candidates",
+                "teacher_candidates",
+                "generation_scorer",
+                "distilled_candidates",
+            ),
             settings=("gates",),
         ),
         Stage(
@@ -110,8 +156,8 @@ STAGES = {
         Stage(
             "paraphrase_model",
             "The paraphraser, as a Hugging Face checkpoint with a model card (3.4).",
-            inputs=("selected_pairs",),
-            settings=("seed", "backbone", "sampling", "gates", "paraphrase_model"),
+            inputs=("selected_pairs", "seed_model"),
+            settings=(*_PARAPHRASER, "paraphrase_model"),
         ),
     )
 }

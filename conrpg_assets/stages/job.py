@@ -29,6 +29,7 @@ class Job:
     asset: str
     request: Request
     settings: Settings
+    chosen_settings: dict[str, Any]  # those that the output is keyed by
     inputs: Mapping[str, Output]  # every ancestor
     output: Output
     database: DuckDBPyConnection  # with a view of each of the inputs' tables
@@ -42,7 +43,9 @@ class Job:
     def runtime(self) -> "Runtime":
         from conrpg_models.network.runtime import choose_runtime
 
-        runtime = choose_runtime(self.settings.compute)
+        return self.noted(choose_runtime(self.settings.compute))
+
+    def noted(self, runtime: "Runtime") -> "Runtime":
         self.notes |= {"device": runtime.device.type, "precision": runtime.precision}
         return runtime
 
@@ -84,6 +87,10 @@ class Job:
         self.metrics |= {f"{unit}.{outcome}": count for _, unit, outcome, count in rows}
         columns = ["asset", "unit", "outcome", "count"]
         self.write("funnel_counts", pl.DataFrame(rows, schema=columns, orient="row"))
+
+    def write_pair_funnel(self, dropped: Mapping[str, int], kept: pl.LazyFrame) -> None:
+        sources = counts_by(kept, "source_b")
+        self.write_funnel({"pairs": {**dropped, "kept": sum(sources.values())}, "sources": sources})
 
     def missing_shards(self, table: str, count: int) -> Iterator[int]:
         """The shards that have no part in `table`, which the caller must write last."""

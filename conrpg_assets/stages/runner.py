@@ -20,6 +20,8 @@ def materialize(
 ) -> tuple[Output, bool]:
     """The stage's output, and whether it was there already."""
     settings = request.settings()
+    if settings.adapt == corpus.name:
+        raise ConRPGError(f"{corpus.name} cannot adapt its own model. Give it another --name.")
     inputs: dict[str, Output] = {}
     for asset in stage.inputs:
         inputs |= corpus.require(asset)
@@ -29,16 +31,17 @@ def materialize(
     input_keys = {asset: inputs[asset].key for asset in stage.inputs}
     output = corpus.output(stage.name, stage.key(request, input_keys))
 
-    cached = output.finished
+    cached, chosen = output.finished, stage.chosen_settings(settings)
     if not cached:
         began = time.monotonic()
         if stage.uses_models:
             from conrpg_assets.model_process import prepare_for_models
+            from conrpg_models.network.runtime import release_freed_memory
 
             prepare_for_models()
         output.folder.mkdir(parents=True, exist_ok=True)
         with connect(inputs, output.folder) as database:
-            job = Job(stage.name, request, settings, inputs, output, database, log)
+            job = Job(stage.name, request, settings, chosen, inputs, output, database, log)
             import_module(f"conrpg_assets.stages.{stage.name}").build(job)
         if stage.key(request, input_keys) != output.key:
             shutil.rmtree(output.folder)
@@ -46,7 +49,7 @@ def materialize(
         output.finish(
             {
                 "inputs": input_keys,
-                "settings": stage.chosen_settings(settings),
+                "settings": chosen,
                 "metrics": {**job.metrics, "seconds": round(time.monotonic() - began, 1)},
                 "curves": job.curves,
                 "notes": job.notes,
@@ -54,6 +57,8 @@ def materialize(
         )
         # Models sit in reference cycles, and the next stage needs their memory.
         gc.collect()
+        if stage.uses_models:
+            release_freed_memory()
 
     before = corpus.current()
     after = before | {stage.name: output}

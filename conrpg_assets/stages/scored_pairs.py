@@ -5,43 +5,35 @@ import time
 import polars as pl
 
 from conrpg_assets.stages.contexts import contexts_in
-from conrpg_assets.stages.job import Job, counts_by, row_count
-from conrpg_assets.store.tables import add_view
-from conrpg_models.gates.chain import GateChain
-from conrpg_models.gates.meaning import Pair
+from conrpg_assets.stages.gating import Gatekeeper, pairs_in, shards_of
+from conrpg_assets.stages.job import Job, counts_by
 from conrpg_models.scoring.features import PairScorer
-
-_VERDICT = {"overlap": float, "reason": str, "similarity": float, "entailment": float}
 
 
 def build(job: Job) -> None:
-    candidates = job.inputs["candidates"]
-    gates = GateChain(job.settings.gates, job.runtime)
-    score = pair_scorer(job)
+    shards, seed = shards_of(job), job.inputs["seed_pairs"]
+    gate, score = Gatekeeper(job), pair_scorer(job)
+    same_gates = seed.manifest["settings"].items() >= job.chosen_settings.items()
 
     began, seen = time.monotonic(), 0
-    for index in job.missing_shards("pair_features", len(candidates.parts("candidates"))):
-        add_view(job.database, "candidates", [candidates.part("candidates", index)])
-        pairs = job.frame("pairs").sort("context_id", "pair_key")
-        verdicts = gates(pairs_in(pairs), pairs["context_id"].to_list())
-        pairs = pairs.hstack(pl.DataFrame([vars(v) for v in verdicts], schema=_VERDICT))
-        passed = pairs.filter(pl.col("reason").is_null()).drop("reason")
-        contexts = pl.read_parquet(candidates.part("decoded_contexts", index), glob=False)
-        sides = passed.join(contexts, on="context_id", maintain_order="left")
+    for index in job.missing_shards("pair_features", len(shards)):
+        stored = [seed.part(table, index) for table in ("seed_pairs", "rejected_seed_pairs")]
+        if same_gates and stored[0].exists():
+            passed, rejected = (pl.read_parquet(part, glob=False) for part in stored)
+        else:
+            passed, rejected = gate(shards[index])
+        sides = passed.join(shards[index].contexts(), on="context_id", maintain_order="left")
         features = pl.DataFrame(score(contexts_in(sides), pairs_in(passed)))
-        job.write("rejected_pairs", pairs.drop_nulls("reason"), index)
+        job.write("rejected_pairs", rejected, index)
         job.write("pair_features", passed.hstack(features), index)
-        seen += len(pairs)
+        seen += len(passed) + len(rejected)
         job.metrics["pairs_per_second"] = round(seen / (time.monotonic() - began), 1)
 
-    rejected = counts_by(job.read("rejected_pairs"), "reason")
-    job.write_funnel({"pairs": {**rejected, "kept": row_count(job.read("pair_features"))}})
+    job.write_pair_funnel(
+        counts_by(job.read("rejected_pairs"), "reason"), job.read("pair_features")
+    )
 
 
 def pair_scorer(job: Job) -> PairScorer:
     models = job.inputs["context_lm"].model, job.inputs["generation_scorer"].model
     return PairScorer(*models, job.runtime)
-
-
-def pairs_in(frame: pl.DataFrame) -> list[Pair]:
-    return list(zip(frame["sentence_a"], frame["sentence_b"], strict=True))

@@ -7,8 +7,9 @@ import polars as pl
 
 from conrpg_assets.readers.preferences import COLUMNS, read_preferences
 from conrpg_assets.stages.contexts import contexts_in
+from conrpg_assets.stages.gating import pairs_in
 from conrpg_assets.stages.job import Job
-from conrpg_assets.stages.scored_pairs import pair_scorer, pairs_in
+from conrpg_assets.stages.scored_pairs import pair_scorer
 from conrpg_models.gates.meaning import Entailment, Similarity
 from conrpg_models.scoring.preferences import is_tie, meaning, quality
 
@@ -57,7 +58,8 @@ def drawn_triples(job: Job) -> Triples:
 
 def _with_meaning_scores(job: Job, pairs: pl.DataFrame) -> pl.DataFrame:
     gates, texts = job.settings.gates, pairs_in(pairs)
+    scores = Similarity(gates.embedding_model, job.runtime)(texts)
     return pairs.with_columns(
-        similarity=pl.Series(Similarity(gates.embedding_model, job.runtime)(texts)),
+        similarity=pl.Series([similarity for similarity, _ in scores]),
         entailment=pl.Series(Entailment(gates.entailment_model, job.runtime).both_ways(texts)),
     )

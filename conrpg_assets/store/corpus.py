@@ -142,6 +142,17 @@ class Corpus:
                     scratch.symlink_to(target, target_is_directory=True)
         write_json(self.folder / "current.json", {a: output.key for a, output in outputs.items()})
 
+    def trained(self) -> dict[str, Output]:
+        """The outputs behind the current paraphraser, even if some have been superseded since."""
+        if "paraphrase_model" not in (current := self.current()):
+            raise ConRPGError(f"There is no trained corpus called {self.name} to adapt.")
+        outputs = {"paraphrase_model": current["paraphrase_model"]}
+        for output in (queue := list(outputs.values())):
+            for asset, key in output.manifest.get("inputs", {}).items():
+                outputs[asset] = self.output(asset, key)
+                queue.append(outputs[asset])
+        return outputs
+
     def require(self, asset: str) -> dict[str, Output]:
         """The current outputs of an asset and its ancestors, which must agree with each other."""
         current = self.current()

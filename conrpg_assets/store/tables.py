@@ -45,11 +45,13 @@ def connect(
         ) as database,
     ):
         database.execute("SET enable_progress_bar = false")
-        database.execute(query("draw"))
+        database.execute(query("macros"))
         parts: dict[str, list[Path]] = defaultdict(list)
         for output in outputs.values():
             for part in output.parts():
                 parts[part.parent.name].append(part)
+        if drawn := [*parts.get("decoded_contexts", ()), *parts.get("rewritten_contexts", ())]:
+            parts["drawn_contexts"] = drawn
         for table, files in parts.items():
             add_view(database, table, files)
         if "pair_features" in parts:
@@ -79,7 +81,7 @@ def publish(corpus: Corpus, outputs: Mapping[str, Output]) -> None:
             f"ATTACH {_literal(scratch)} AS published (STORAGE_VERSION '{_STORAGE_VERSION}')"
         )
         for table in tables:
-            if table != "pair_features":  # scored_pairs holds it whole
+            if table not in ("pair_features", "drawn_contexts"):  # other tables hold these whole
                 database.execute(f"CREATE TABLE published.{table} AS FROM memory.{table}")
         database.execute(f"CREATE TABLE published.conrpg_format AS SELECT {FORMAT} AS version")
         database.execute("DETACH published")

@@ -1,15 +1,17 @@
 """Runs the gates, cheapest first."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from conrpg_models.gates.grammar import Grammar
 from conrpg_models.gates.meaning import Entailment, Pair, Similarity
-from conrpg_models.gates.rules import bigram_overlap, broken_rule
+from conrpg_models.gates.overlap import bigram_overlap
+from conrpg_models.gates.rules import broken_rule
 from conrpg_models.network.runtime import Runtime
 from conrpg_models.options import Gates
 
-# How much cosine a pair may give up for less overlap when pairs queue for the entailment model.
+# How much cosine a pair may give up for less overlap when pairs queue for the costly gates.
 _OVERLAP_COST = 0.1
 
 
@@ -20,47 +22,82 @@ class Verdict:
     overlap: float
     reason: str | None = None
     similarity: float | None = None
+    coverage: float | None = None
     entailment: float | None = None
+    grammar: float | None = None
+
+
+@dataclass(frozen=True)
+class Ration:
+    """A group's pairs meet the costly gates until `enough` have passed or `tries` have met them."""
+
+    tries: int
+    enough: int
+    grammar: bool = True
 
 
 class GateChain:
     def __init__(self, options: Gates, runtime: Runtime) -> None:
-        self._options = options
+        self.options = options
         if options.enabled:
             self._similarity = Similarity(options.embedding_model, runtime)
             self._entailment = Entailment(options.entailment_model, runtime)
+            self._grammar = options.grammar_model and Grammar(options.grammar_model, runtime)
 
-    def __call__(self, pairs: Sequence[Pair], groups: Sequence[Hashable]) -> list[Verdict]:
-        """`groups` names each pair's context; a context gets `tries` entailment tests."""
-        options = self._options
+    def __call__(
+        self,
+        pairs: Sequence[Pair],
+        groups: Sequence[Hashable],
+        ration: Ration | None = None,
+        priorities: Sequence[float] | None = None,
+    ) -> list[Verdict]:
+        """`groups` names each pair's context. Pairs of high priority are tried first."""
+        options = self.options
         verdicts = [Verdict(bigram_overlap(*pair)) for pair in pairs]
         if not options.enabled:
             return verdicts
-
-        def still_open() -> list[int]:
-            return [row for row, verdict in enumerate(verdicts) if verdict.reason is None]
-
         for pair, verdict in zip(pairs, verdicts, strict=True):
-            verdict.reason = broken_rule(*pair, options.max_overlap)
+            verdict.reason = broken_rule(*pair, options)
 
-        rows = still_open()
+        rows = [row for row, verdict in enumerate(verdicts) if verdict.reason is None]
         promise = {}
-        for row, cosine in zip(rows, self._similarity([pairs[r] for r in rows]), strict=True):
-            verdicts[row].similarity = cosine
-            promise[row] = cosine - _OVERLAP_COST * verdicts[row].overlap
-            if not cosine >= options.min_similarity:
-                verdicts[row].reason = "similarity"
+        for row, scores in zip(rows, self._similarity([pairs[r] for r in rows]), strict=True):
+            verdict = verdicts[row]
+            verdict.similarity, verdict.coverage = scores
+            if not verdict.similarity >= options.min_similarity:
+                verdict.reason = "similarity"
+            elif not verdict.coverage >= options.min_coverage:
+                verdict.reason = "coverage"
+            else:
+                verdict.reason = "not_tried"
+                own = priorities[row] if priorities else -_OVERLAP_COST * verdict.overlap
+                promise[row] = verdict.similarity + own
 
-        tried: Counter[Hashable] = Counter()
-        for row in sorted(still_open(), key=promise.__getitem__, reverse=True):
-            tried[groups[row]] += 1
-            if tried[groups[row]] > options.tries:
-                verdicts[row].reason = "not_tried"
-
-        rows = still_open()
-        scores = self._entailment.both_ways([pairs[r] for r in rows], options.min_entailment)
-        for row, score in zip(rows, scores, strict=True):
-            verdicts[row].entailment = score
-            if not score >= options.min_entailment:
-                verdicts[row].reason = "entailment"
+        ration = ration or Ration(options.tries, options.tries)
+        queues: dict[Hashable, list[int]] = defaultdict(list)
+        for row in sorted(promise, key=promise.__getitem__, reverse=True):
+            if len(queues[groups[row]]) < ration.tries:
+                queues[groups[row]].append(row)
+        known: dict[str, float] = {}
+        while turn := [row for queue in queues.values() for row in _due(queue, verdicts, ration)]:
+            self._test([pairs[r] for r in turn], [verdicts[r] for r in turn], ration, known)
         return verdicts
+
+    def _test(
+        self, pairs: list[Pair], verdicts: list[Verdict], ration: Ration, known: dict[str, float]
+    ) -> None:
+        floor = self.options.min_entailment
+        for verdict, score in zip(verdicts, self._entailment.both_ways(pairs, floor), strict=True):
+            verdict.entailment = score
+            verdict.reason = None if score >= floor else "entailment"
+        if self._grammar and ration.grammar:
+            rows = [row for row, verdict in enumerate(verdicts) if verdict.reason is None]
+            scores = self._grammar([pairs[row] for row in rows], known)
+            for row, score in zip(rows, scores, strict=True):
+                verdicts[row].grammar = score
+                verdicts[row].reason = None if score >= self.options.min_grammar else "grammar"
+
+
+def _due(queue: list[int], verdicts: list[Verdict], ration: Ration) -> list[int]:
+    passed = sum(verdicts[row].reason is None for row in queue)
+    return [row for row in queue if verdicts[row].reason == "not_tried"][: ration.enough - passed]

@@ -1,18 +1,23 @@
 """Pretrained models' opinions on whether two sentences mean the same."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from conrpg_models.batching import map_in_batches
+from conrpg_models.english import is_content, stem
 from conrpg_models.errors import ConRPGError
 from conrpg_models.network.hub import load_pretrained
 from conrpg_models.network.runtime import Runtime
+from conrpg_models.words import WORD
 
 Pair = tuple[str, str]
+# Each word of these pairs has a vector in memory.
+_PAIRS_AT_A_TIME = 4096
 
 
 class _Encoder:
@@ -23,40 +28,85 @@ class _Encoder:
         model = load_pretrained(auto_class, name, use_safetensors=True, dtype=runtime.dtype)
         self.model = model.to(runtime.device).eval().requires_grad_(False)
 
-    @torch.inference_mode()
-    def map(
-        self, read: Callable[[Any, Tensor], Tensor], texts: Sequence[str] | Sequence[Pair]
-    ) -> Tensor:
-        """`read(output, attention mask)` for each text, or pair of texts."""
+    def tokenize(self, texts: Sequence[str] | Sequence[Pair]) -> Any:
         longest = min(self._tokenizer.model_max_length, self.model.config.max_position_embeddings)
-        encoded = self._tokenizer(list(texts), truncation=True, max_length=longest)
+        return self._tokenizer(list(texts), truncation=True, max_length=longest)
+
+    @torch.inference_mode()
+    def map(self, read: Callable[[Any], Tensor], encoded: Any) -> list[Tensor]:
+        """Each text's row of `read(output)`, padding included."""
 
         def run(rows: list[int]) -> Sequence[Tensor]:
             batch = {name: [column[row] for row in rows] for name, column in encoded.items()}
-            inputs = self._tokenizer.pad(batch, return_tensors="pt").to(self._runtime.device)
-            return read(self.model(**inputs), inputs["attention_mask"]).cpu().unbind()
+            inputs = self._tokenizer.pad(batch, padding_side="right", return_tensors="pt")
+            return read(self.model(**inputs.to(self._runtime.device))).float().cpu().unbind()
 
         lengths = [len(row) for row in encoded["input_ids"]]
         budget = min(self._runtime.batch_tokens, 16_384)
-        return torch.stack(map_in_batches(run, range(len(texts)), lengths, budget))
+        return map_in_batches(run, range(len(lengths)), lengths, budget)
+
+
+class _Embedded:
+    """A sentence's mean-pooled embedding and its words' own, all of length one."""
+
+    def __init__(self, text: str, states: np.ndarray, offsets: list[tuple[int, int]]) -> None:
+        states, found = states[: len(offsets)], list(WORD.finditer(text))
+        begins, ends = np.transpose(offsets)
+        spans = np.reshape([match.span() for match in found], (-1, 2))
+        inside = (begins < spans[:, 1:]) & (ends > spans[:, :1])
+        self.sentence = _unit(states.mean(0))
+        # Every state holds much of the whole sentence, which would make all its words alike.
+        self.vectors = _unit(inside.astype(np.float32) @ (states - states.mean(0)))
+        self.words = [match[0].lower() for match in found]
+        self.stems = list(map(stem, self.words))
+
+    def absent_from(self, other: "_Embedded") -> list[int]:
+        return [at for at, one in enumerate(self.stems) if one not in other.stems]
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def _coverage(a: _Embedded, b: _Embedded) -> float:
+    """The worst match that a content word of `a` alone finds among the words of `b` alone."""
+    lost = [at for at in a.absent_from(b) if is_content(a.words[at])]
+    cosines = a.vectors[lost] @ b.vectors[b.absent_from(a)].T
+    return float(cosines.max(1, initial=0.0).min(initial=1.0))
 
 
 class Similarity:
-    """The cosine between mean-pooled sentence embeddings."""
-
     def __init__(self, name: str, runtime: Runtime) -> None:
         self._encoder = _Encoder(AutoModel, name, runtime)
 
-    def __call__(self, pairs: Sequence[Pair]) -> list[float]:
-        if not pairs:
-            return []
-        rows = {text: row for row, text in enumerate(dict.fromkeys(s for p in pairs for s in p))}
-        vectors = self._encoder.map(
-            lambda output, mask: (output.last_hidden_state.float() * mask[:, :, None]).sum(1),
-            list(rows),
-        )
-        first, second = ([rows[pair[side]] for pair in pairs] for side in (0, 1))
-        return torch.cosine_similarity(vectors[first], vectors[second]).tolist()
+    def __call__(self, pairs: Sequence[Pair]) -> list[tuple[float, float]]:
+        """The cosine between the sentences, and how well each covers the other's content."""
+        return [
+            (float(a.sentence @ b.sentence), min(_coverage(a, b), _coverage(b, a)))
+            for a, b in self._embed(pairs)
+        ]
+
+    def replacements(self, pairs: Sequence[Pair]) -> Iterator[tuple[str, str, float]]:
+        """A content word of only one sentence, its best match in the other, and their cosine."""
+        for a, b in self._embed(pairs):
+            lost, gained = a.absent_from(b), b.absent_from(a)
+            cosines = a.vectors[lost] @ b.vectors[gained].T
+            for row, column in enumerate(cosines.argmax(1) if gained else ()):
+                old, new = a.words[lost[row]], b.words[gained[column]]
+                if cosines[:, column].argmax() == row and is_content(old) and is_content(new):
+                    yield old, new, float(cosines[row, column])
+
+    def _embed(self, pairs: Sequence[Pair]) -> Iterator[tuple[_Embedded, _Embedded]]:
+        for first in range(0, len(pairs), _PAIRS_AT_A_TIME):
+            some = pairs[first : first + _PAIRS_AT_A_TIME]
+            texts = list(dict.fromkeys(text for pair in some for text in pair))
+            encoded = self._encoder.tokenize(texts)
+            states = self._encoder.map(lambda output: output.last_hidden_state, encoded)
+            embedded = {
+                text: _Embedded(text, rows.numpy(), encoding.offsets)
+                for text, rows, encoding in zip(texts, states, encoded.encodings, strict=True)
+            }
+            yield from ((embedded[a], embedded[b]) for a, b in some)
 
 
 class Entailment:
@@ -72,9 +122,8 @@ class Entailment:
     def __call__(self, pairs: Sequence[Pair]) -> list[float]:
         if not pairs:
             return []
-        return self._encoder.map(
-            lambda output, _: output.logits.float().softmax(-1)[:, self._label], pairs
-        ).tolist()
+        logits = self._encoder.map(lambda output: output.logits, self._encoder.tokenize(pairs))
+        return torch.stack(logits).softmax(-1)[:, self._label].tolist()
 
     def both_ways(self, pairs: Sequence[Pair], floor: float = 0.0) -> list[float]:
         """The lower of the two directions; a first one under `floor` settles it."""

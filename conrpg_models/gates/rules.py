@@ -1,77 +1,47 @@
-"""The gates that need no model. The word lists are English."""
+"""The gates that need no model."""
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
 
+from conrpg_models.english import IMPLIED_NEGATION, NEGATION, NUMBER_WORDS, bare
+from conrpg_models.gates.overlap import bigram_overlap, phrase_overlap, phrases
+from conrpg_models.gates.structure import changes_question, swaps_roles, trades_contrast
+from conrpg_models.options import Gates
+from conrpg_models.protected import NUMBER, VERBATIM, names, occurrences
 from conrpg_models.words import cased_words, wording, words
 
-_NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")
-# "one" is left out: it is more often a pronoun.
-_NUMBER_WORDS = re.compile(
-    r"\b(?:zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
-    r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
-    r"|hundred|thousand|[mb]illion|trillion|half|twice|dozen)\b"
-)
-_NEGATION = re.compile(
-    r"\b(?:no|not|never|none|nothing|nobody|nowhere|neither|nor|cannot|without)\b|n't\b"
-)
-# Code, placeholders, tags, addresses, amounts and identifiers must come through as typed.
-_VERBATIM = re.compile(
-    r"`[^`]+`|\{[^{}]*\}|\[[^\[\]]*\]|<[^<>\s]+>|[$€£¥%]"
-    r"|(?<!\S)\S*(?:://|@|_|\w\.\w\w)\S*\w"
-)
 _ECHO = re.compile(r"\b(\w+) (?:(?:and|or|vs|versus|than|from|with|in|of|for) (?:an? |the )?)?\1\b")
+# Sentences may differ in length by this many words, or by this share of the longer one.
+_LENGTH_WORDS, _LENGTH_SHARE = 3, 0.2
 
 
 @dataclass(frozen=True)
 class _Facts:
-    words: frozenset[str]
-    bigrams: Counter[tuple[str, str]]
+    words: Counter[str]
     repeats: frozenset[str]
     numbers: list[str]
-    names: frozenset[str]
+    names: Counter[str]
     verbatim: list[str]
     negations: int
+    implied_negations: int
 
 
 @lru_cache(maxsize=4096)
 def _facts(text: str) -> _Facts:
     plain = " ".join(words(text))
-    bigrams = Counter(pairwise(words(text)))
-    repeats = {" ".join(bigram) for bigram, count in bigrams.items() if count > 1}
-    names = {
-        _bare(word.lower())
-        for position, word in enumerate(cased_words(text))
-        if _is_name(word, first=position == 0)
-    }
+    repeats = {" ".join(bigram) for bigram, count in phrases(words(text))[1].items() if count > 1}
     return _Facts(
-        words=frozenset(map(_bare, words(text))),
-        bigrams=bigrams,
+        words=Counter(map(bare, cased_words(text))),
         repeats=frozenset(repeats | {echo[0] for echo in _ECHO.finditer(plain)}),
-        numbers=sorted(_NUMBER.findall(text) + _NUMBER_WORDS.findall(plain)),
-        names=frozenset(names),
-        verbatim=sorted(_VERBATIM.findall(text)),
-        negations=len(_NEGATION.findall(plain)),
+        numbers=sorted(NUMBER.findall(text) + NUMBER_WORDS.findall(plain)),
+        names=Counter(bare(match[0]) for match in names(text)),
+        verbatim=sorted(match[0] for match in VERBATIM.finditer(text)),
+        negations=len(NEGATION.findall(plain)),
+        implied_negations=len(IMPLIED_NEGATION.findall(plain)),
     )
-
-
-def _bare(word: str) -> str:
-    return word.partition("'")[0]
-
-
-def _is_name(word: str, first: bool) -> bool:
-    if not word.isascii() or any(letter.isupper() for letter in word[1:]):
-        return not word.islower()
-    return word[0].isupper() and not first and _bare(word) != "I"
-
-
-def bigram_overlap(a: str, b: str) -> float:
-    """The share of the shorter sentence's word bigrams that the other has too."""
-    first, second = _facts(a).bigrams, _facts(b).bigrams
-    return (first & second).total() / max(1, min(first.total(), second.total()))
 
 
 def repeats_itself(text: str) -> bool:
@@ -79,10 +49,20 @@ def repeats_itself(text: str) -> bool:
     return bool(_facts(text).repeats)
 
 
-def broken_rule(a: str, b: str, max_overlap: float) -> str | None:
+def changes_terms(a: str, b: str, terms: Collection[str]) -> bool:
+    """True unless each of the user's terms is in both as often, and typed the same."""
+    first, second = (sorted(match[0] for match in occurrences(text, terms)) for text in (a, b))
+    return first != second
+
+
+def broken_rule(a: str, b: str, limits: Gates) -> str | None:
     """The first rule that the pair breaks, if any."""
     first, second = _facts(a), _facts(b)
-    if wording(a) == wording(b) or bigram_overlap(a, b) > max_overlap:
+    if (
+        wording(a) == wording(b)
+        or bigram_overlap(a, b) > limits.max_overlap
+        or phrase_overlap(a, b) > limits.max_phrase_overlap
+    ):
         return "overlap"
     if second.repeats - first.repeats:
         return "repetition"
@@ -92,6 +72,18 @@ def broken_rule(a: str, b: str, max_overlap: float) -> str | None:
         return "names"
     if first.verbatim != second.verbatim:
         return "verbatim"
-    if first.negations != second.negations:
+    if first.negations - second.negations not in (
+        0,
+        second.implied_negations - first.implied_negations,
+    ):
         return "negation"
+    shorter, longer = sorted(facts.words.total() for facts in (first, second))
+    if longer - shorter > max(_LENGTH_WORDS, _LENGTH_SHARE * longer):
+        return "length"
+    if changes_question(a, b):
+        return "question_type"
+    if swaps_roles(a, b):
+        return "roles"
+    if trades_contrast(a, b):
+        return "contrast"
     return None

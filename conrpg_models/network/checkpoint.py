@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
-from torch import nn
+from torch import Tensor, nn
 from transformers import (
     AutoConfig,
     AutoModelForSeq2SeqLM,
@@ -102,6 +102,20 @@ class Checkpoint:
             # They enter above the frozen layers, which then need no backward pass.
             self.sentence_position_layer = frozen_layers
             self.sentence_positions.requires_grad_(True)
+
+    def add_marks(self, names: list[str], shifts: Tensor) -> None:
+        """Adds tokens that can start the decoder in place of its usual one.
+
+        A pretrained decoder leans on that token, so each mark is its embedding plus a row of
+        `shifts`, in standard deviations.
+        """
+        tokenizer = self.vocabulary.tokenizer
+        tokenizer.add_tokens(names, special_tokens=True)
+        self.vocabulary = Vocabulary(tokenizer)
+        size = max(len(tokenizer), self.model.config.vocab_size)
+        words = self.model.resize_token_embeddings(size, mean_resizing=False).weight.data
+        self.model.requires_grad_(False)
+        words[tokenizer.convert_tokens_to_ids(names)] = words[self.start[-1]] + words.std() * shifts
 
     def ensure_positions(self, count: int) -> None:
         """Lengthens the position tables by repeating their learned rows."""

@@ -30,7 +30,8 @@ class Runtime:
         return 2048 if self.device.type == "cpu" else 8192
 
 
-def choose_runtime(compute: Compute | None = None) -> Runtime:
+def choose_runtime(compute: Compute | None = None, large: bool = False) -> Runtime:
+    """On a CPU, a `large` model is bound by reading its weights, so int8 beats bfloat16."""
     compute = compute or Compute()
     present = {
         "cuda": torch.cuda.is_available(),
@@ -41,13 +42,15 @@ def choose_runtime(compute: Compute | None = None) -> Runtime:
     if not present[kind]:
         raise ConRPGError(f"compute.device is {kind}, but torch finds no such device. Use auto.")
     precision = _fastest_precision(kind) if compute.precision == "auto" else compute.precision
+    if large and compute.precision == "auto" and kind == "cpu" and _has_int8_kernels():
+        precision = "int8"
     if precision == "int8" and not (kind == "cpu" and _has_int8_kernels()):
         raise ConRPGError("compute.precision=int8 needs an x86 CPU with AVX2. Use auto.")
     return Runtime(torch.device(kind), precision)
 
 
 def _has_int8_kernels() -> bool:
-    return torch.backends.mkldnn.is_available() and (
+    return "fbgemm" in torch.backends.quantized.supported_engines and (
         torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     )
 
@@ -72,3 +75,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def release_freed_memory() -> None:
+    """Returns the holes in glibc's heap, which grow where large buffers keep changing size."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -22,7 +22,8 @@ class Vocabulary:
         self.end: int = tokenizer.eos_token_id
         self.gap: int = tokenizer.mask_token_id
         added = self._backend.get_added_tokens_decoder()
-        self.special = {index for index, token in added.items() if token.special}
+        self.marks = {token.content: index for index, token in added.items() if token.special}
+        self.special = set(self.marks.values())
         self.size: int = self._backend.get_vocab_size()
         framed = self._backend.encode("a")
         first = framed.special_tokens_mask.index(0)
@@ -37,12 +38,26 @@ class Vocabulary:
         batch = self._backend.encode_batch_fast(list(texts), add_special_tokens=False)
         return [encoding.ids for encoding in batch]
 
+    def encode_with_offsets(
+        self, texts: Sequence[str]
+    ) -> list[tuple[list[int], list[tuple[int, int]]]]:
+        batch = self._backend.encode_batch(list(texts), add_special_tokens=False)
+        return [(encoding.ids, encoding.offsets) for encoding in batch]
+
+    def other_forms(self, texts: Sequence[str]) -> list[list[int]]:
+        """The tokens that each text's words have at the start of a sentence, or away from it."""
+        return self.encode([f" {t} {t.lower()} {t.title()}" + _as_first_words(t) for t in texts])
+
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
         return [text.strip() for text in self._backend.decode_batch([list(row) for row in rows])]
 
     def frame(self, tokens: Sequence[int]) -> list[int]:
         """Adds the tokens that the model expects around a source."""
         return [*self.prefix, *tokens, *self.suffix]
+
+
+def _as_first_words(text: str) -> str:
+    return "".join(f"\n{word[0].upper()}{word[1:]}" for word in text.split())
 
 
 def train_vocabulary(texts: Iterable[str], size: int) -> Vocabulary:

@@ -28,6 +28,9 @@ generation_scorer: &pairs
   batch_tokens: 16000
   beta2: 0.98
   warmup_steps: 4000
+teacher: {model: null}
+distillation: {sentences: 0}
+controls: false
 gates: {enabled: false}
 ranking: {triples: 2000, added_features: []}
 selection: {rho: 1, max_pairs: 10000000}

@@ -19,6 +19,12 @@ candidates:
   shortlist: 0
   drop_repetitive: false
 generation_scorer: {<<: *tiny, examples: 300, epochs: 2}
+teacher: {model: null}
+distillation:
+  sentences: 20
+  beams: 2
+  sampling: {max_words: 16}
+  training: {<<: *tiny, epochs: 8}
 gates: {enabled: false}
 ranking: {labeller: lexical, triples: 300, added_features: []}
 selection: {rho: 1}

@@ -1,19 +1,13 @@
 """Section 3.2: the sentences that the context LM proposes for a gap."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from conrpg_models.context_lm import Context, ContextLM, Objective
 from conrpg_models.decoding import Decoder
 from conrpg_models.network.runtime import Runtime
 from conrpg_models.network.transformer import Transformer
 from conrpg_models.options import Decoding
-
-
-@dataclass(frozen=True)
-class Candidate:
-    text: str
-    log_probability: float
+from conrpg_models.sources import Candidate
 
 
 class CandidateGenerator:
@@ -26,9 +20,7 @@ class CandidateGenerator:
     def __call__(self, contexts: Sequence[Context]) -> list[list[Candidate]]:
         vocabulary = self._lm.checkpoint.vocabulary
         sources = [self._lm.gap_source(sides) for sides in self._lm.sides(contexts)]
-        # A word of the context has other tokens at the start of a sentence, or away from it.
-        seen = vocabulary.decode([source.tokens for source in sources])
-        extras = vocabulary.encode([f" {t.lower()} {t.title()}" + _as_first_words(t) for t in seen])
+        extras = vocabulary.other_forms(vocabulary.decode([source.tokens for source in sources]))
         start = self._lm.start(Objective.LEFT_TO_RIGHT)
         return [
             [
@@ -39,7 +31,3 @@ class CandidateGenerator:
             ]
             for outputs in self._decoder.search(sources, start, self._options, extras)
         ]
-
-
-def _as_first_words(text: str) -> str:
-    return "".join(f"\n{word[0].upper()}{word[1:]}" for word in text.split())

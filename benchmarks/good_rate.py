@@ -1,0 +1,44 @@
+"""The share of inputs whose first paraphrase is good. No output is not good."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks import inputs
+from benchmarks.judge import UNFAITHFUL, Judge, self_bleu
+from conrpg_assets.model_process import prepare_for_models
+from conrpg_models import Paraphraser
+from conrpg_models.words import words
+
+
+def main() -> None:
+    parser = inputs.parser(__doc__)
+    parser.add_argument("--checking", default="standard")
+    parser.add_argument("--save", type=Path, help="write each input, output and fault here")
+    arguments = parser.parse_args()
+    folder, sets = inputs.model_and_inputs(arguments)
+    prepare_for_models()
+    paraphraser, judge, rates, saved = Paraphraser.load(folder), Judge(), [], []
+    for name, sources in sets.items():
+        results = paraphraser.paraphrase(sources, checking=arguments.checking)
+        pairs = [(r.source, r.paraphrases[0].text) for r in results if r.paraphrases]
+        faults = judge(pairs)
+        rates.append(sum(not found for found in faults) / len(sources))
+        before, after = (sum(len(words(pair[side])) for pair in pairs) for side in (0, 1))
+        print(
+            f"{name}: {rates[-1]:.1%} good of {len(sources)}; {len(pairs)} answered, "
+            f"{fmean(not found & UNFAITHFUL for found in faults):.1%} of them faithful, "
+            f"length {after / before - 1:+.1%}, "
+            f"self-BLEU {fmean(self_bleu(*pair) for pair in pairs):.1f}; "
+            f"{dict(Counter(fault for found in faults for fault in found))}",
+            flush=True,
+        )
+        saved += [[name, *pair, sorted(found)] for pair, found in zip(pairs, faults, strict=True)]
+    print(f"mean good rate: {fmean(rates):.1%}")
+    if arguments.save:
+        arguments.save.write_text("".join(json.dumps(row) + "\n" for row in saved))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Every source's proposals, as rows of `candidates` and `dropped_candidates`."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from conrpg_assets.stages.job import Job, counts_by, row_count
+from conrpg_models.gates.rules import repeats_itself
+from conrpg_models.sources import Candidate
+from conrpg_models.words import wording
+
+_COLUMNS = {
+    "context_id": str,
+    "rank": int,
+    "source": str,
+    "sentence": str,
+    "wording": str,
+    "log_probability": float,
+    "reason": str,
+}
+Row = tuple[object, ...]
+
+
+def screen(
+    context_id: str,
+    source: str,
+    candidates: Sequence[Candidate],
+    expected: int,
+    taken: set[str],
+    drop_repetitive: bool = False,
+) -> Iterator[Row]:
+    """A row for each of the `expected` candidates. `taken` holds the wordings seen before."""
+    for rank, candidate in enumerate(candidates, start=1):
+        text, key = candidate.text, wording(candidate.text)
+        if not key or "\ufffd" in text:
+            reason = "not_text"
+        elif key in taken:
+            reason = "duplicate"
+        elif drop_repetitive and repeats_itself(text):
+            reason = "repetitive"
+        else:
+            reason = None
+            taken.add(key)
+        yield context_id, rank, source, text, key, candidate.log_probability, reason
+    for rank in range(len(candidates) + 1, expected + 1):
+        yield context_id, rank, source, None, None, None, "unfinished"
+
+
+def write_candidates(job: Job, rows: list[Row], index: int) -> None:
+    frame = pl.DataFrame(rows, schema=_COLUMNS, orient="row")
+    job.write("dropped_candidates", frame.drop_nulls("reason").drop("wording"), index)
+    job.write("candidates", frame.filter(pl.col("reason").is_null()).drop("reason"), index)
+
+
+def write_candidate_funnel(job: Job, drawn: int) -> None:
+    dropped = counts_by(job.read("dropped_candidates"), "reason")
+    job.write_funnel(
+        {
+            "contexts": {"not_drawn": job.count("contexts") - drawn, "kept": drawn},
+            "candidates": {**dropped, "kept": row_count(job.read("candidates"))},
+        }
+    )

@@ -1,0 +1,42 @@
+"""The words that stand in for each other in a model's training pairs.
+
+A small model that is merely kept from copying a word writes whatever fits there, "sitting" for
+"standing" as readily as "seated" for "sitting". So decoding favours swaps that the pairs show.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from conrpg_models.english import is_content, stem
+from conrpg_models.gates.meaning import Pair, Similarity
+from conrpg_models.words import words
+
+# For a word's stem, every form of the words that replaced it.
+Swaps = Mapping[str, Sequence[str]]
+_LOWEST_COSINE = 0.3
+
+
+def learn_swaps(pairs: Sequence[Pair], similarity: Similarity) -> dict[str, list[str]]:
+    forms, partners = defaultdict(set), defaultdict(set)
+    for word in {word for pair in pairs for text in pair for word in words(text)}:
+        if word.isalpha():
+            forms[stem(word)].add(word)
+    for old, new, cosine in similarity.replacements(pairs):
+        if cosine >= _LOWEST_COSINE:
+            partners[stem(old)].add(stem(new))
+            partners[stem(new)].add(stem(old))
+    return {
+        one: sorted(form for other in others for form in forms[other])
+        for one, others in sorted(partners.items())
+    }
+
+
+def _own_content(text: str, other: str) -> set[str]:
+    return {stem(word) for word in words(text) if is_content(word)} - set(map(stem, words(other)))
+
+
+def unseen_changes(a: str, b: str, swaps: Swaps) -> int:
+    """The content words that `b` drops or adds outside any known swap."""
+    lost, gained = _own_content(a, b), _own_content(b, a)
+    seen = {(old, new) for old in lost for new in gained & set(map(stem, swaps.get(old, ())))}
+    return len(lost - {old for old, _ in seen}) + len(gained - {new for _, new in seen})
