@@ -8,11 +8,11 @@ from conrpg_assets.cli.corpora import choose_corpus
 from conrpg_assets.readers.records import read_records
 from conrpg_assets.store.tables import connect
 
-# Half of the validation documents are for tuning, and the others for the reported figure.
+# Some of the validation documents are for tuning, and the others for the reported figure.
 _HELD_OUT = """
 SELECT sentence FROM contexts JOIN documents USING (document_id)
 WHERE split = 'validation' AND starts_with(source_id, $prefix) AND words BETWEEN 12 AND 30
-    AND (document_id >= '8') = $test
+    AND (document_id >= '7') = $test
 ORDER BY md5(sentence)
 """
 

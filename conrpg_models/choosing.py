@@ -8,33 +8,37 @@ from conrpg_models.gates.chain import GateChain, Ration, Verdict
 from conrpg_models.gates.rules import changes_terms
 from conrpg_models.network.runtime import Runtime
 from conrpg_models.options import Checking, Level
-from conrpg_models.scoring.diversity import lexical_diversity, syntactic_diversity
+from conrpg_models.scoring.diversity import lexical_diversity
 from conrpg_models.sources import Candidate
-from conrpg_models.sources.rewriter import Rewriter, Search
+from conrpg_models.sources.editor import Editor, Effort
+from conrpg_models.sources.rewriter import Search
 from conrpg_models.stored_model import StoredModel
 from conrpg_models.words import wording
 
 MAX_INPUT_TOKENS = 128
+DEBUG = {}
 
 
 @dataclass(frozen=True)
-class _Effort:
+class _Round:
+    """One search, for the sentences that have no paraphrase yet."""
+
     beams: int
-    # A search for each, while a sentence has too few paraphrases.
-    pushes: tuple[float, ...]
-    spare: int  # outputs that pass beyond those asked for, so that there is a choice
+    push: float
+    breadth: float  # how many edits are appraised
+    spare: int = 0  # outputs that pass beyond those asked for, so that there is a choice
     grammar: bool = True
 
 
-_EFFORTS: dict[Checking, _Effort] = {
-    "fast": _Effort(4, (2.0,), spare=0, grammar=False),
-    "standard": _Effort(8, (2.0, 3.5), spare=1),
-    "thorough": _Effort(16, (2.0, 3.5, 1.0), spare=4),
+_ROUNDS: dict[Checking, list[_Round]] = {
+    "fast": [_Round(2, 3.0, 2.0, grammar=False)],
+    "standard": [_Round(4, 3.0, 3.0), _Round(10, 4.5, 5.0)],
+    "thorough": [_Round(12, 3.0, 8.0, spare=3), _Round(24, 4.5, 12.0, spare=3)],
 }
 _PUSHES = {"low": 0.8, "medium": 1.0, "high": 1.3}
-# What a whole unit of each diversity score adds to an output's merit.
-_WORDING_REWARD = {"low": -10.0, "medium": 0.0, "high": 10.0}
-_ORDER_REWARD = {"low": -20.0, "medium": 0.0, "high": 20.0}
+# Outputs proposed for each one that is asked for.
+_OFFERED = 4
+_ENTAILMENT_WORTH, _GRAMMAR_WORTH = 5.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -78,32 +82,29 @@ class _Attempt:
     def result(self, n: int) -> Result:
         best = sorted(self.merits, key=self.merits.__getitem__, reverse=True)[:n]
         reasons = ", ".join(f"{count} for {why}" for why, count in self.rejected.most_common())
-        note = f"rejected: {reasons}" if reasons else "the model proposed no other wording"
+        note = f"rejected: {reasons}" if reasons else "the model found no other safe wording"
         return Result(self.sentence, best, note if len(best) < n else "")
 
 
 class Chooser:
     def __init__(self, model: StoredModel, runtime: Runtime) -> None:
-        self._rewrite, self._gates = Rewriter(model, runtime), GateChain(model.gates, runtime)
+        self._gates, self._vocabulary = GateChain(model.gates, runtime), model.checkpoint.vocabulary
+        self._edit = Editor(model, self._gates, runtime)
 
     def __call__(self, sentences: Sequence[str], wishes: Wishes) -> list[Result]:
-        sizes = dict(zip(sentences, self._rewrite.vocabulary.encode(sentences), strict=True))
+        sizes = dict(zip(sentences, self._vocabulary.encode(sentences), strict=True))
         attempts = {
             s: _Attempt(s) for s, tokens in sizes.items() if len(tokens) <= MAX_INPUT_TOKENS
         }
-        effort = _EFFORTS[wishes.checking]
-        for push in effort.pushes:
-            search = Search(
-                max(effort.beams, 2 * wishes.n),
-                push * _PUSHES[wishes.wording],
-                wishes.wording,
-                wishes.order,
-                wishes.keep,
-            )
-            short = [attempt for attempt in attempts.values() if len(attempt.merits) < wishes.n]
-            proposals = self._rewrite([attempt.sentence for attempt in short], search)
-            ration = Ration(search.beams, wishes.n + effort.spare, effort.grammar)
-            self._judge(short, proposals, ration, wishes)
+        for one in _ROUNDS[wishes.checking]:
+            if not (empty := [attempt for attempt in attempts.values() if not attempt.merits]):
+                break
+            beams, push = max(one.beams, wishes.n + 1), one.push * _PUSHES[wishes.wording]
+            search = Search(beams, push, wishes.wording, wishes.order, wishes.keep)
+            wanted = wishes.n + one.spare
+            effort = Effort(max(one.breadth, wishes.n / 2), _OFFERED * max(wanted, 2), 0.0)
+            proposals = self._edit([attempt.sentence for attempt in empty], search, effort)
+            self._judge(empty, proposals, Ration(wanted + _OFFERED, wanted, one.grammar), wishes)
         too_long = f"the sentence has over {MAX_INPUT_TOKENS} tokens"
         return [
             attempts[s].result(wishes.n) if s in attempts else Result(s, [], too_long)
@@ -117,7 +118,7 @@ class Chooser:
         ration: Ration,
         wishes: Wishes,
     ) -> None:
-        pairs, owners, appeals = [], [], []
+        pairs, owners, merits = [], [], []
         for attempt, candidates in zip(attempts, proposals, strict=True):
             for candidate in filter(lambda one: attempt.is_new(one.text), candidates):
                 if changes_terms(attempt.sentence, candidate.text, wishes.keep):
@@ -125,25 +126,18 @@ class Chooser:
                     continue
                 pairs.append((attempt.sentence, candidate.text))
                 owners.append(attempt)
-                appeals.append(_appeal(attempt.sentence, candidate, wishes))
-        verdicts = self._gates(pairs, [sentence for sentence, _ in pairs], ration, appeals)
-        for pair, attempt, appeal, verdict in zip(pairs, owners, appeals, verdicts, strict=True):
+                merits.append(candidate.merit)
+        verdicts = self._gates(pairs, [sentence for sentence, _ in pairs], ration, merits)
+        for pair, attempt, merit, verdict in zip(pairs, owners, merits, verdicts, strict=True):
             if verdict.reason is None:
                 found = Paraphrase(pair[1], verdict.entailment, lexical_diversity(*pair))
-                attempt.merits[found] = appeal + _soundness(verdict)
+                DEBUG[pair] = merit, verdict
+                attempt.merits[found] = merit + _soundness(verdict)
             elif verdict.reason != "not_tried":
                 attempt.rejected[verdict.reason] += 1
 
 
-def _appeal(sentence: str, candidate: Candidate, wishes: Wishes) -> float:
-    """An output's merit before the gates' scores are known, in nats."""
-    return (
-        (candidate.log_probability or 0.0)
-        + _WORDING_REWARD[wishes.wording] * lexical_diversity(sentence, candidate.text)
-        + _ORDER_REWARD[wishes.order] * syntactic_diversity(sentence, candidate.text)
-    )
-
-
 def _soundness(verdict: Verdict) -> float:
-    scores = (verdict.coverage, 5.0), (verdict.entailment, 10.0), (verdict.grammar, 1.0)
-    return sum(weight * score for score, weight in scores if score is not None)
+    """A likelier sentence is no better: it is often one that says less."""
+    grammar = min(verdict.grammar or 0.0, 0.0)
+    return _ENTAILMENT_WORTH * (verdict.entailment or 0.0) + _GRAMMAR_WORTH * grammar

@@ -53,6 +53,13 @@ _INFLECTIONS = [
         (r"([^aeiou])\1$", r"\1"),
     )
 ]
+_PLURAL_VERBS = {"are": "is", "were": "was", "have": "has", "do": "does"}
+_BRITISH = re.compile(r"(?<=\w\wo)u(?=r(?:s|ed|ing|ite|able)?$)|(?<=\w{3}[iy])z(?=e|ing|ation)")
+
+
+def standard_form(word: str) -> str:
+    """Equal for "is" and "are", for "colour" and "color", and for "realise" and "realize"."""
+    return _PLURAL_VERBS.get(word) or _BRITISH.sub(lambda match: "s" * (match[0] == "z"), word)
 
 
 def bare(word: str) -> str:

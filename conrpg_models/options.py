@@ -96,7 +96,7 @@ class Gates:
     embedding_model: str = setting(
         "sentence-transformers/all-MiniLM-L6-v2", "Mean-pooled encoder behind `similarity`."
     )
-    min_similarity: float = setting(0.7, "Lowest cosine between the embeddings.", ge=-1, le=1)
+    min_similarity: float = setting(0.6, "Lowest cosine between the embeddings.", ge=-1, le=1)
     min_coverage: float = setting(
         0.1, "Lowest cosine between a dropped or added word and its stand-in.", ge=-1, le=1
     )
@@ -107,5 +107,5 @@ class Gates:
     grammar_model: str | None = setting(
         "HuggingFaceTB/SmolLM2-135M", "Language model behind `grammar`; null: no such gate."
     )
-    min_grammar: float = setting(-5.0, "Lowest `grammar` score.")
+    min_grammar: float = setting(-6.0, "Lowest `grammar` score.")
     tries: int = setting(6, "Most pairs of one context that are tested for entailment.", ge=1)

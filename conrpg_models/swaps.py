@@ -7,7 +7,7 @@ A small model that is merely kept from copying a word writes whatever fits there
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from conrpg_models.english import is_content, stem
+from conrpg_models.english import stem
 from conrpg_models.gates.meaning import Pair, Similarity
 from conrpg_models.words import words
 
@@ -29,14 +29,3 @@ def learn_swaps(pairs: Sequence[Pair], similarity: Similarity) -> dict[str, list
         one: sorted(form for other in others for form in forms[other])
         for one, others in sorted(partners.items())
     }
-
-
-def _own_content(text: str, other: str) -> set[str]:
-    return {stem(word) for word in words(text) if is_content(word)} - set(map(stem, words(other)))
-
-
-def unseen_changes(a: str, b: str, swaps: Swaps) -> int:
-    """The content words that `b` drops or adds outside any known swap."""
-    lost, gained = _own_content(a, b), _own_content(b, a)
-    seen = {(old, new) for old in lost for new in gained & set(map(stem, swaps.get(old, ())))}
-    return len(lost - {old for old, _ in seen}) + len(gained - {new for _, new in seen})

@@ -52,7 +52,8 @@ class History:
     validation_loss: list[tuple[int, float]] = field(default_factory=list)
 
 
-def summed_loss(network: Transformer, batch: Sequence[Example]) -> Tensor:
+def target_logits(network: Transformer, batch: Sequence[Example]) -> Tensor:
+    """A row for each target token of the batch."""
     inputs = [[*example.start, *example.target[:-1]] for example in batch]
     layout = Layout([len(row) for row in inputs], network.device)
     causal = torch.ones(layout.width, layout.width, dtype=torch.bool, device=network.device).tril()
@@ -63,9 +64,12 @@ def summed_loss(network: Transformer, batch: Sequence[Example]) -> Tensor:
     for example, row in zip(batch, inputs, strict=True):
         end += len(row)
         predicting.append(range(end - len(example.target), end))
-    logits = network.logits(hidden.index_select(0, network.packed(predicting)))
+    return network.logits(hidden.index_select(0, network.packed(predicting)))
+
+
+def summed_loss(network: Transformer, batch: Sequence[Example]) -> Tensor:
     targets = network.packed([example.target for example in batch])
-    return cross_entropy(logits.float(), targets, reduction="sum")
+    return cross_entropy(target_logits(network, batch).float(), targets, reduction="sum")
 
 
 def train(

@@ -77,7 +77,7 @@ class Teacher:
     model: str | None = setting(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct", "Chat model that rewrites sentences; null: none."
     )
-    sentences: int = setting(5000, "Most sentences that it rewrites.", ge=1)
+    sentences: int = setting(4000, "Most sentences that it rewrites.", ge=1)
     shard_size: int = setting(500, "Sentences in a shard, the unit of resuming.", ge=1)
     copy_penalty: float = setting(1.0, "Taken from the logit of each of the input's words.", ge=0)
     # It is slow, and names and numbers teach no rewording.
@@ -86,13 +86,17 @@ class Teacher:
 
 @dataclass(frozen=True)
 class Distillation:
-    sentences: int = setting(3000, "Most sentences that the seed model rewrites; 0: none.", ge=0)
-    shard_size: int = setting(500, "Sentences in a shard, the unit of resuming.", ge=1)
-    beams: int = setting(8, "Rewrites of each sentence.", ge=1, le=64)
+    sentences: int = setting(400, "Most sentences that the seed model rewrites; 0: none.", ge=0)
+    adapt_sentences: int = setting(4000, "The same, in a run with `adapt`.", ge=1)
+    shard_size: int = setting(200, "Sentences in a shard, the unit of resuming.", ge=1)
+    beams: int = setting(4, "Beam width, and most rewrites of each sentence.", ge=1, le=64)
     push: float = setting(3.0, "How hard it is steered away from the input's words.", ge=0)
-    sampling: Sampling = Sampling(3, 36, 1.0, 0.2, 1.0, 1.0)
+    min_confidence: float = setting(
+        0.3, "Lowest estimated chance that a rewrite's edits are all sound.", ge=0, le=1
+    )
+    sampling: Sampling = Sampling(3, 30, 1.0, 0.2, 1.0, 0.7)
     training: Training = Training(
-        examples=10_000, epochs=2, batch_tokens=900, learning_rate=2e-4, frozen_layers=0
+        examples=4500, batch_tokens=900, learning_rate=2e-4, frozen_layers=0
     )
 
 
@@ -127,8 +131,8 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Selection:
-    rho: float = setting(4.0, "Pairs kept per drawn context, at most (section 5.3).", gt=0)
-    max_pairs: int = setting(6000, "Most pairs kept in all.", ge=1)
+    rho: float = setting(3.0, "Pairs kept per drawn context, at most (section 5.3).", gt=0)
+    max_pairs: int = setting(4300, "Most pairs kept in all.", ge=1)
 
 
 @dataclass(frozen=True)
@@ -165,7 +169,7 @@ class Settings:
     selection: Selection = Selection()
     checks: Checks = Checks()
     paraphrase_model: Training = Training(
-        examples=10_000, batch_tokens=900, learning_rate=1e-4, frozen_layers=0
+        examples=10_000, batch_tokens=900, learning_rate=1.5e-4, frozen_layers=0
     )
 
     def __post_init__(self) -> None:

@@ -53,7 +53,7 @@ def run_training(
             examples,
             validation,
             options,
-            job.runtime,
+            job.training_runtime,
             job.settings.seed,
             job.output.training_state,
             on_step,
@@ -122,5 +122,6 @@ def train_paraphraser(job: Job, pairs: str, options: Training) -> None:
     swaps = earlier.swaps if earlier else {}
     # A model's own rewrites would only confirm its slips.
     if settings.gates.enabled and not swaps:
-        swaps = learn_swaps(sample, Similarity(settings.gates.embedding_model, job.runtime))
+        similarity = Similarity(settings.gates.embedding_model, job.training_runtime)
+        swaps = learn_swaps(sample, similarity)
     StoredModel(checkpoint, settings.gates, cut_at_limit, shortlist, swaps).save(job.output.model)

@@ -40,8 +40,8 @@ class GateChain:
     def __init__(self, options: Gates, runtime: Runtime) -> None:
         self.options = options
         if options.enabled:
-            self._similarity = Similarity(options.embedding_model, runtime)
-            self._entailment = Entailment(options.entailment_model, runtime)
+            self.similarity = Similarity(options.embedding_model, runtime)
+            self.entailment = Entailment(options.entailment_model, runtime)
             self._grammar = options.grammar_model and Grammar(options.grammar_model, runtime)
 
     def __call__(
@@ -61,7 +61,7 @@ class GateChain:
 
         rows = [row for row, verdict in enumerate(verdicts) if verdict.reason is None]
         promise = {}
-        for row, scores in zip(rows, self._similarity([pairs[r] for r in rows]), strict=True):
+        for row, scores in zip(rows, self.similarity([pairs[r] for r in rows]), strict=True):
             verdict = verdicts[row]
             verdict.similarity, verdict.coverage = scores
             if not verdict.similarity >= options.min_similarity:
@@ -87,7 +87,7 @@ class GateChain:
         self, pairs: list[Pair], verdicts: list[Verdict], ration: Ration, known: dict[str, float]
     ) -> None:
         floor = self.options.min_entailment
-        for verdict, score in zip(verdicts, self._entailment.both_ways(pairs, floor), strict=True):
+        for verdict, score in zip(verdicts, self.entailment.both_ways(pairs, floor), strict=True):
             verdict.entailment = score
             verdict.reason = None if score >= floor else "entailment"
         if self._grammar and ration.grammar:

@@ -25,7 +25,8 @@ class _Encoder:
         self._runtime = runtime
         self._tokenizer = load_pretrained(AutoTokenizer, name, split_special_tokens=True)
         # Never int8: these models are too narrow to gain from it.
-        model = load_pretrained(auto_class, name, use_safetensors=True, dtype=runtime.dtype)
+        dtype = runtime.unquantized_dtype
+        model = load_pretrained(auto_class, name, use_safetensors=True, dtype=dtype)
         self.model = model.to(runtime.device).eval().requires_grad_(False)
 
     def tokenize(self, texts: Sequence[str] | Sequence[Pair]) -> Any:

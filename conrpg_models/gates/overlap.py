@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from functools import lru_cache
 
-from conrpg_models.english import ARTICLES, stem
+from conrpg_models.english import ARTICLES, standard_form, stem
 from conrpg_models.words import words
 
 _LONGEST_PHRASE = 4
@@ -21,8 +21,15 @@ def phrases(sequence: tuple[str, ...]) -> list[Counter[tuple[str, ...]]]:
 
 @lru_cache(maxsize=4096)
 def skeleton(text: str) -> tuple[str, ...]:
-    """The words without articles and inflections, which are no real change."""
-    return tuple(stem(word) for word in words(text) if word not in ARTICLES)
+    """The words without articles, inflections and spelling, which are no real change."""
+    return tuple(stem(standard_form(word)) for word in words(text) if word not in ARTICLES)
+
+
+def only_drops_words(a: str, b: str) -> bool:
+    """True if the shorter sentence is the longer one with words left out."""
+    shorter, longer = sorted((skeleton(a), skeleton(b)), key=len)
+    rest = iter(longer)
+    return all(word in rest for word in shorter)
 
 
 def bigram_overlap(a: str, b: str) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from conrpg_models.english import IMPLIED_NEGATION, NEGATION, NUMBER_WORDS, bare
-from conrpg_models.gates.overlap import bigram_overlap, phrase_overlap, phrases
+from conrpg_models.gates.overlap import bigram_overlap, only_drops_words, phrase_overlap, phrases
 from conrpg_models.gates.structure import changes_question, swaps_roles, trades_contrast
 from conrpg_models.options import Gates
 from conrpg_models.protected import NUMBER, VERBATIM, names, occurrences
@@ -15,7 +15,7 @@ from conrpg_models.words import cased_words, wording, words
 
 _ECHO = re.compile(r"\b(\w+) (?:(?:and|or|vs|versus|than|from|with|in|of|for) (?:an? |the )?)?\1\b")
 # Sentences may differ in length by this many words, or by this share of the longer one.
-_LENGTH_WORDS, _LENGTH_SHARE = 3, 0.2
+_LENGTH_WORDS, _LENGTH_SHARE = 4, 0.25
 
 
 @dataclass(frozen=True)
@@ -55,15 +55,23 @@ def changes_terms(a: str, b: str, terms: Collection[str]) -> bool:
     return first != second
 
 
+def is_reworded(a: str, b: str, limits: Gates) -> bool:
+    return (
+        wording(a) != wording(b)
+        and not only_drops_words(a, b)
+        and bigram_overlap(a, b) <= limits.max_overlap
+        and phrase_overlap(a, b) <= limits.max_phrase_overlap
+    )
+
+
 def broken_rule(a: str, b: str, limits: Gates) -> str | None:
     """The first rule that the pair breaks, if any."""
+    return damage(a, b) if is_reworded(a, b, limits) else "overlap"
+
+
+def damage(a: str, b: str) -> str | None:
+    """The first rule of meaning or form that the pair breaks, however little is reworded."""
     first, second = _facts(a), _facts(b)
-    if (
-        wording(a) == wording(b)
-        or bigram_overlap(a, b) > limits.max_overlap
-        or phrase_overlap(a, b) > limits.max_phrase_overlap
-    ):
-        return "overlap"
     if second.repeats - first.repeats:
         return "repetition"
     if first.numbers != second.numbers:

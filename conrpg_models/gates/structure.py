@@ -3,7 +3,15 @@
 import re
 from functools import lru_cache
 
-from conrpg_models.english import AUXILIARIES, PREPOSITIONS, QUESTION_WORDS, bare, is_content, stem
+from conrpg_models.english import (
+    AUXILIARIES,
+    PREPOSITIONS,
+    QUESTION_WORDS,
+    bare,
+    is_content,
+    standard_form,
+    stem,
+)
 from conrpg_models.gates.overlap import skeleton
 from conrpg_models.words import words
 
@@ -71,7 +79,7 @@ def changes_question(a: str, b: str) -> bool:
 def _links(text: str) -> frozenset[tuple[str, str, str]]:
     """(x, link, y) for near content words, where the link is what stands before y's phrase."""
     sequence = [_SAME_LINK.get(word, word) for word in skeleton(text)]
-    content = {stem(word) for word in words(text) if is_content(word)}
+    content = {stem(standard_form(word)) for word in words(text) if is_content(word)}
     return frozenset(
         (first, sequence[there - 1], sequence[there])
         for here, first in enumerate(sequence)

@@ -23,6 +23,12 @@ class Runtime:
         return torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
 
     @property
+    def unquantized_dtype(self) -> torch.dtype:
+        """For a model that is never run in int8."""
+        is_quick = self.precision == "int8" and torch.cpu._is_avx512_bf16_supported()
+        return torch.bfloat16 if is_quick else self.dtype
+
+    @property
     def batch_tokens(self) -> int:
         """Tokens in an inference batch: what stays in a CPU's cache, or what fills a GPU."""
         if self.device.type == "cuda":
@@ -30,8 +36,8 @@ class Runtime:
         return 2048 if self.device.type == "cpu" else 8192
 
 
-def choose_runtime(compute: Compute | None = None, large: bool = False) -> Runtime:
-    """On a CPU, a `large` model is bound by reading its weights, so int8 beats bfloat16."""
+def choose_runtime(compute: Compute | None = None, inference: bool = False) -> Runtime:
+    """For `inference` alone on an x86 CPU, int8 beats bfloat16."""
     compute = compute or Compute()
     present = {
         "cuda": torch.cuda.is_available(),
@@ -42,7 +48,7 @@ def choose_runtime(compute: Compute | None = None, large: bool = False) -> Runti
     if not present[kind]:
         raise ConRPGError(f"compute.device is {kind}, but torch finds no such device. Use auto.")
     precision = _fastest_precision(kind) if compute.precision == "auto" else compute.precision
-    if large and compute.precision == "auto" and kind == "cpu" and _has_int8_kernels():
+    if inference and compute.precision == "auto" and kind == "cpu" and _has_int8_kernels():
         precision = "int8"
     if precision == "int8" and not (kind == "cpu" and _has_int8_kernels()):
         raise ConRPGError("compute.precision=int8 needs an x86 CPU with AVX2. Use auto.")

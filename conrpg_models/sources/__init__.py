@@ -8,6 +8,7 @@ from dataclasses import dataclass
 class Candidate:
     text: str
     log_probability: float | None = None
+    merit: float = 0.0  # in nats, where the source has weighed it
 
 
 # A source that rewrites sentences: for each one, its candidates, best first.

@@ -16,7 +16,7 @@ from conrpg_models.sources import Candidate
 from conrpg_models.stored_model import StoredModel
 from conrpg_models.words import WORD
 
-_GAMMA = 0.5
+_GAMMA = 1.5
 # The part of a push that penalises copying; the rest favours known swaps.
 _PENALTY_SHARE = 0.3
 
@@ -33,7 +33,8 @@ class Search:
 class Rewriter:
     def __init__(self, model: StoredModel, runtime: Runtime) -> None:
         self._model, self.vocabulary = model, model.checkpoint.vocabulary
-        self._decoder = Decoder(Transformer(model.checkpoint, runtime), model.shortlist)
+        self.network = Transformer(model.checkpoint, runtime)
+        self._decoder = Decoder(self.network, model.shortlist)
 
     def __call__(self, sentences: Sequence[str], search: Search) -> list[list[Candidate]]:
         encoded = self.vocabulary.encode_with_offsets(sentences)

@@ -50,6 +50,7 @@ def test_an_unusable_corpus_is_refused_before_training(finished, tmp_path, texts
         (["run", "--until", "pairs"], "no asset pairs"),
         (["run", "--name", "../outside"], "cannot name a corpus"),
         (["run", "--set", "ranking.preferences=none.csv"], "none.csv does not exist"),
+        (["run", "--adapt", "nobody"], "no trained corpus called nobody"),
         (["paraphrase", "Hello there."], "Use `conrpg run` first"),
         (["sql", "funel"], "no saved query funel"),
     ],

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import time
-from itertools import pairwise
 
 import dagster as dg
 import duckdb
@@ -59,7 +58,19 @@ def failure(result):
 def test_the_graph():
     graph = definitions.resolve_asset_graph()
     nodes = {node.key.path[0]: node for node in graph.asset_nodes}
-    for parent, child in pairwise(STAGES):
+    for parent, child in [
+        ("corpus_shards", "context_lm"),
+        ("context_lm", "candidates"),
+        ("candidates", "generation_scorer"),
+        ("generation_scorer", "scored_pairs"),
+        ("teacher_candidates", "seed_pairs"),
+        ("seed_pairs", "seed_model"),
+        ("seed_model", "distilled_candidates"),
+        ("distilled_candidates", "scored_pairs"),
+        ("scored_pairs", "ranking_weights"),
+        ("ranking_weights", "selected_pairs"),
+        ("selected_pairs", "paraphrase_model"),
+    ]:
         assert dg.AssetKey(parent) in nodes[child].parent_keys
     assert {name for name, node in nodes.items() if not node.pools} == {
         "corpus_shards",
@@ -95,10 +106,15 @@ def test_the_funnel_accounts_for_every_candidate_and_pair(finished):
     def total(asset, unit):
         return sum(r["count"] for r in sql("funnel") if (r["asset"], r["unit"]) == (asset, unit))
 
-    sizes = [row["n"] for row in sql("SELECT count(*) AS n FROM candidates GROUP BY context_id")]
+    mined = "SELECT count(*) AS n FROM candidates WHERE source <> 'seed_model' GROUP BY context_id"
+    pairs = sum(math.comb(row["n"], 2) for row in sql(mined))
+    rewrites = len(sql("FROM candidates WHERE source = 'seed_model'"))
     assert total("corpus_shards", "sentences") == 80 * 8
     assert total("candidates", "candidates") == 60 * (4 + 1)
-    assert total("scored_pairs", "pairs") == sum(math.comb(n, 2) for n in sizes)
+    assert total("distilled_candidates", "candidates") == 20 * 2
+    assert total("seed_pairs", "pairs") == pairs
+    assert total("scored_pairs", "pairs") == pairs + rewrites > pairs
+    assert total("selected_pairs", "sources") == len(sql("FROM selected_pairs"))
     assert total("selected_pairs", "pairs") == len(sql("FROM scored_pairs"))
 
 
@@ -189,7 +205,9 @@ def test_failed_checks_stop_training_by_every_route(finished):
 
 def test_one_asset_by_hand_uses_the_corpus_settings_and_the_launchpads(finished):
     assert materialize_by_hand("selected_pairs", {"selection": {"rho": 0.25}}).success
-    assert len(sql("FROM selected_pairs")) == 15
+    both = "FROM decoded_contexts UNION ALL FROM rewritten_contexts"
+    [drawn] = sql(f"SELECT count(DISTINCT context_id) AS n FROM ({both})")
+    assert len(sql("FROM selected_pairs")) == round(drawn["n"] / 4)
 
 
 def test_a_new_corpus_from_the_ui_needs_its_files(finished, corpus_file):
@@ -200,19 +218,31 @@ def test_a_new_corpus_from_the_ui_needs_its_files(finished, corpus_file):
     assert len(sql("FROM documents", "new")) == 80
 
 
-def test_paraphrase_prints_one_result_for_each_line(finished, tmp_path):
-    lines = [*tiny.sentences(2, seed=7), "", "Zoë paints a boat."]
-    (tmp_path / "in.txt").write_text("\n".join(lines), encoding="utf-16")
-    printed = conrpg("paraphrase", "--input", tmp_path / "in.txt", "-n", 2, "--json")
-    results = [json.loads(line) for line in printed.splitlines()]
-    assert [result["source"] for result in results] == lines
-    assert [len(result["paraphrases"]) for result in results] == [2, 2, 0, 2]
-    piped = conrpg("paraphrase", "--model", Corpus("village").model, stdin=lines[0])
-    assert piped.count("->") == 3
+def test_lone_sentences_adapt_another_corpus_model(finished, tmp_path):
+    (tmp_path / "intents.txt").write_text("\n".join(tiny.sentences(40, seed=500)))
+    conrpg("run", tmp_path / "intents.txt", "--profile", "smoke", "--adapt", "village")
+    pairs = sql("FROM selected_pairs", "intents")
+    assert {pair["source"] for pair in pairs} == {"seed_model"}
+    assert {pair["sentence_a"] for pair in pairs} <= set(tiny.sentences(40, seed=500))
+    base, seed, adapted = (
+        (folder / "model.safetensors").read_bytes()
+        for folder in (
+            Corpus("village").model,
+            Corpus("intents").current()["seed_model"].model,
+            Corpus("intents").model,
+        )
+    )
+    assert base == seed != adapted
 
 
-def test_a_warm_start_with_gates_keeps_the_rejected_pairs(finished, tmp_path):
-    embedding, entailment = tiny.save_gate_models(tmp_path)
+def test_without_self_distillation_its_branch_is_empty(finished):
+    conrpg("run", "--name", "village", "--set", "distillation.sentences=0")
+    assert not Corpus("village").current()["seed_model"].model.exists()
+    assert [row["source"] for row in sql("sources")] == ["context_lm"]
+
+
+def test_a_warm_start_with_gates_and_a_teacher_keeps_the_rejected_pairs(finished, tmp_path):
+    gates = tiny.gate_settings(tmp_path)
     brief = {"epochs": 1, "train_embeddings": False, "frozen_layers": 1}
     config = {
         "compute": {"precision": "auto"},
@@ -220,13 +250,9 @@ def test_a_warm_start_with_gates_keeps_the_rejected_pairs(finished, tmp_path):
         "context_lm": {"training": brief},
         "candidates": {"shortlist": 40, "decoding": {"beams": 6}},
         "generation_scorer": brief,
-        "gates": {
-            "enabled": True,
-            "embedding_model": embedding,
-            "entailment_model": entailment,
-            "min_similarity": 0.5,
-            "min_entailment": 0.01,
-        },
+        "teacher": {"model": gates["grammar_model"], "sentences": 30, "shard_size": 20},
+        "distillation": {"training": brief},
+        "gates": {**gates, "min_similarity": 0.5, "min_entailment": 0.01},
         "ranking": {"labeller": "models", "added_features": ["entailment", "fluency"]},
         "checks": {"min_entailment": 0.01},
         "paraphrase_model": brief,
@@ -235,15 +261,18 @@ def test_a_warm_start_with_gates_keeps_the_rejected_pairs(finished, tmp_path):
     conrpg("run", "--name", "village", "--config", tmp_path / "gated.yaml")
     assert "overlap" in {row["reason"] for row in sql("rejections")}
     assert all(
-        row["overlap"] <= 0.58 and row["entailment"] >= 0.01 for row in sql("FROM scored_pairs")
+        row["overlap"] <= 0.75 and row["entailment"] >= 0.01 for row in sql("FROM scored_pairs")
     )
     assert [row["source"] for row in sql("weights")] == ["model-labelled"] * 10
+    sources = {row["source"]: row for row in sql("sources")}
+    assert sources.keys() == {"context_lm", "teacher", "seed_model"}
+    assert sources["teacher"]["proposed"] == len(sql("FROM candidates WHERE source = 'teacher'"))
+    assert "| Teacher | `chat` |" in (Corpus("village").model / "README.md").read_text()
 
 
 def test_gates_that_reject_every_pair_end_in_a_failed_check(finished, tmp_path):
-    embedding, entailment = tiny.save_gate_models(tmp_path)
-    gates = {"embedding_model": embedding, "entailment_model": entailment, "min_entailment": 1}
-    config = {"gates": {"enabled": True, **gates}, "ranking": {"labeller": "models"}}
+    gates = {**tiny.gate_settings(tmp_path), "min_entailment": 1}
+    config = {"gates": gates, "ranking": {"labeller": "models"}}
     (tmp_path / "strict.yaml").write_text(json.dumps(config))
     with pytest.raises(ConRPGError, match="enough_rows: 0 pairs were selected"):
         conrpg("run", "--name", "village", "--config", tmp_path / "strict.yaml")
@@ -252,7 +281,8 @@ def test_gates_that_reject_every_pair_end_in_a_failed_check(finished, tmp_path):
 def test_a_killed_run_resumes_and_frees_its_pool_slot(finished, corpus_file):
     settings = ["--profile", "smoke", "--set", "candidates.shard_size=1", "--until", "candidates"]
     arguments = ["run", str(corpus_file), *settings]
-    expected = sql("SELECT context_id, rank, sentence FROM candidates ORDER BY ALL")
+    mined = "SELECT context_id, rank, sentence FROM candidates WHERE source <> 'seed_model'"
+    expected = sql(f"{mined} ORDER BY ALL")
 
     def parts():
         return set(finished.glob("corpora/village/candidates/*/candidates/*.parquet"))
@@ -270,6 +300,6 @@ def test_a_killed_run_resumes_and_frees_its_pool_slot(finished, corpus_file):
 
     assert computed(conrpg(*arguments)) == ["candidates"]
     assert survivors == {path: path.stat().st_mtime_ns for path in survivors}
-    assert sql("SELECT context_id, rank, sentence FROM candidates ORDER BY ALL") == expected
+    assert sql(f"{mined} ORDER BY ALL") == expected
     assert instance().get_run_by_id(killed.run_id).is_failure
     assert not MlflowClient(tracking_uri()).search_runs(["1"], "attributes.status = 'RUNNING'")

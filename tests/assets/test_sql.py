@@ -30,14 +30,14 @@ def plain_selection(pairs, per_context, budget):
 
 @given(PAIRS, st.integers(1, 3), st.integers(0, 8))
 def test_selection_equals_a_plain_loop(pairs, per_context, budget):
-    rows = [(*name, score) for name, score in pairs.items()]
-    schema = {"context_id": str, "pair_key": str, "score": float}
+    rows = [(*name, "teacher", score) for name, score in pairs.items()]
+    schema = {"context_id": str, "pair_key": str, "source": str, "score": float}
     with duckdb.connect() as database:
         database.register("scored_pairs", pl.DataFrame(rows, schema=schema, orient="row"))
         parameters = {"per_context": per_context, "budget": budget}
         outcomes = database.execute(query("selection"), parameters).fetchall()
     assert len(outcomes) == len(pairs)
-    kept = {(context, key) for context, key, outcome in outcomes if outcome == "kept"}
+    kept = {(context, key) for context, key, _, outcome in outcomes if outcome == "kept"}
     assert kept == plain_selection(pairs, per_context, budget)
 
 
@@ -45,6 +45,7 @@ def test_a_pair_and_its_mirror_image_share_a_key():
     rows = [("c1", 1, "x"), ("c1", 2, "y"), ("c2", 1, "y"), ("c2", 2, "x"), ("c2", 3, "z")]
     frame = pl.DataFrame(rows, schema=["context_id", "rank", "wording"], orient="row")
     with duckdb.connect() as database:
+        database.execute(query("macros"))
         database.register("candidates", frame.with_columns(sentence="wording", source=pl.lit("")))
         keys = {row[1] + row[2]: row[-1] for row in database.sql(query("pairs")).fetchall()}
     assert keys.keys() == {"xy", "yx", "yz", "xz"}
@@ -58,7 +59,7 @@ def test_rho_sets_the_pairs_per_context(finished):
         row["n"] for row in sql("SELECT count(*) AS n FROM selected_pairs GROUP BY context_id")
     ]
     assert max(sizes) == 3
-    assert sum(sizes) <= 150
+    assert sum(sizes) <= 2.5 * (60 + 20)
 
 
 def test_a_contexts_neighbours_come_from_its_own_document_in_order(finished):

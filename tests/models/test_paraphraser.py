@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import count, islice
 
 import pytest
 
@@ -8,6 +9,7 @@ from conrpg_models.errors import ConRPGError
 from conrpg_models.gates.rules import broken_rule
 from conrpg_models.options import Compute, Gates, Training
 from conrpg_models.pair_examples import pair_examples
+from conrpg_models.stored_model import StoredModel
 from conrpg_models.training import Examples, train
 from conrpg_models.words import wording
 from tests import tiny
@@ -28,13 +30,18 @@ def trained(tmp_path_factory, runtime):
 
 
 def load(checkpoint, gates, folder, runtime):
-    Paraphraser.save(checkpoint, gates, folder / "model")
+    StoredModel(checkpoint, gates).save(folder / "model")
     return Paraphraser.load(folder / "model", Compute(device=runtime.device.type))
 
 
-def test_results_keep_the_order_and_never_hold_the_input(trained, tmp_path, runtime):
+@pytest.fixture(scope="module")
+def ungated(trained, runtime):
+    return Paraphraser(StoredModel(trained, Gates(enabled=False)), runtime)
+
+
+def test_results_keep_the_order_and_never_hold_the_input(ungated):
     texts = [*INPUTS, "", " - ", "word " * 200]
-    results = load(trained, Gates(enabled=False), tmp_path, runtime).paraphrase(texts, n=2)
+    results = ungated.paraphrase(texts, n=2)
     assert [result.source for result in results] == texts
     for result in results[:5]:
         assert len({wording(result.source), *(wording(p.text) for p in result.paraphrases)}) == 3
@@ -45,21 +52,73 @@ def test_results_keep_the_order_and_never_hold_the_input(trained, tmp_path, runt
 
 
 def test_only_outputs_that_pass_the_gates_are_returned(trained, tmp_path, runtime):
-    embedding, entailment = tiny.save_gate_models(tmp_path)
-    gates = Gates(True, 0.9, embedding, -1, entailment, 0)
+    gates = Gates(max_overlap=0.9, max_phrase_overlap=0.9, **tiny.gate_settings(tmp_path))
     results = load(trained, gates, tmp_path, runtime).paraphrase(INPUTS)
     pairs = [(result.source, one.text) for result in results for one in result.paraphrases]
     assert pairs
-    assert not any(broken_rule(*pair, 0.9) for pair in pairs)
+    assert not any(broken_rule(*pair, gates) for pair in pairs)
     strict = load(trained, replace(gates, min_entailment=1), tmp_path, runtime)
     [result] = strict.paraphrase(INPUTS[0])
     assert result.paraphrases == []
     assert "for entailment" in result.note
+    fussy = load(trained, replace(gates, min_grammar=1000), tmp_path, runtime)
+    assert "for grammar" in fussy.paraphrase(INPUTS[0])[0].note
+    assert fussy.paraphrase(INPUTS[0], checking="fast")[0].paraphrases
+
+
+def test_kept_terms_come_through(ungated):
+    def outputs(**wishes):
+        [result] = ungated.paraphrase("The baker buys a red basket today.", 16, **wishes)
+        return [one.text for one in result.paraphrases]
+
+    assert not all("red basket" in text for text in outputs())
+    assert {text.count("red basket") for text in outputs(keep="Red Basket")} == {1}
+
+
+def test_a_document_keeps_its_layout_and_names_what_is_unchanged(ungated):
+    layout = "# Notes\n\n- {}\n- {}\n\n```\n" + INPUTS[0] + "\n```\n\n" + "word " * 200
+    [result] = ungated.paraphrase(layout.format(*INPUTS), n=1)
+    alone = [one.paraphrases[0].text for one in ungated.paraphrase(INPUTS[:2], n=1)]
+    assert result.paraphrases[0].text == layout.format(*alone)
+    assert result.note.startswith("1 of 3 sentences are unchanged")
+
+
+def test_a_stream_reads_only_a_batch_ahead(ungated):
+    read = count()
+    endless = (INPUTS[at % 5] for at in read)
+    assert [result.source for result in islice(ungated.stream(endless), 300)] == INPUTS * 60
+    assert next(read) <= 512
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"texts": [None]}, "Inputs must be text"),
+        ({"texts": "Hello.", "n": 0}, "n must be between"),
+        ({"texts": "Hello.", "order": "most"}, "order must be one of low, medium, high"),
+    ],
+)
+def test_mistakes_are_explained(ungated, arguments, message):
+    with pytest.raises(ConRPGError, match=message):
+        ungated.paraphrase(**arguments)
+
+
+def test_a_model_of_format_1_opens_with_its_own_gates(trained, tmp_path, runtime):
+    embedding, entailment = tiny.save_gate_models(tmp_path)
+    gates = {"enabled": True, "max_overlap": 0.9, "embedding_model": embedding, "tries": 6}
+    gates |= {"min_similarity": -1, "entailment_model": entailment, "min_entailment": 0}
+    trained.save(tmp_path / "model")
+    stored = {"format": 1, "gates": gates, "cut_at_limit": False}
+    (tmp_path / "model" / "conrpg.json").write_text(json.dumps(stored))
+    model = StoredModel.load(tmp_path / "model")
+    assert model.gates == Gates(**gates, grammar_model=None)
+    results = Paraphraser(model, runtime).paraphrase(INPUTS, wording="high")
+    assert any(result.paraphrases for result in results)
 
 
 def test_a_folder_that_is_no_model_or_a_newer_one_is_refused(tmp_path):
     with pytest.raises(ConRPGError, match="not a ConRPG model"):
         Paraphraser.load(tmp_path)
-    (tmp_path / "conrpg.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "conrpg.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(ConRPGError, match="newer ConRPG"):
         Paraphraser.load(tmp_path)
