@@ -9,19 +9,25 @@ from benchmarks import inputs
 from benchmarks.judge import UNFAITHFUL, Judge, self_bleu
 from conrpg_assets.model_process import prepare_for_models
 from conrpg_models import Paraphraser
+from conrpg_models.options import MIN_CONFIDENCE
 from conrpg_models.words import words
 
 
 def main() -> None:
     parser = inputs.parser(__doc__)
     parser.add_argument("--checking", default="standard")
-    parser.add_argument("--save", type=Path, help="write each input, output and fault here")
+    parser.add_argument("--min-confidence", type=float, default=MIN_CONFIDENCE)
+    parser.add_argument(
+        "--save", type=Path, help="write each input, output, confidence and fault here"
+    )
     arguments = parser.parse_args()
     folder, sets = inputs.model_and_inputs(arguments)
     prepare_for_models()
     paraphraser, judge, rates, saved = Paraphraser.load(folder), Judge(), [], []
     for name, sources in sets.items():
-        results = paraphraser.paraphrase(sources, checking=arguments.checking)
+        results = paraphraser.paraphrase(
+            sources, checking=arguments.checking, min_confidence=arguments.min_confidence
+        )
         pairs = [(r.source, r.paraphrases[0].text) for r in results if r.paraphrases]
         faults = judge(pairs)
         rates.append(sum(not found for found in faults) / len(sources))
@@ -34,7 +40,11 @@ def main() -> None:
             f"{dict(Counter(fault for found in faults for fault in found))}",
             flush=True,
         )
-        saved += [[name, *pair, sorted(found)] for pair, found in zip(pairs, faults, strict=True)]
+        confidences = [r.paraphrases[0].confidence for r in results if r.paraphrases]
+        saved += [
+            [name, *pair, confidence, sorted(found)]
+            for pair, confidence, found in zip(pairs, confidences, faults, strict=True)
+        ]
     print(f"mean good rate: {fmean(rates):.1%}")
     if arguments.save:
         arguments.save.write_text("".join(json.dumps(row) + "\n" for row in saved))

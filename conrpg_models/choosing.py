@@ -16,7 +16,6 @@ from conrpg_models.stored_model import StoredModel
 from conrpg_models.words import wording
 
 MAX_INPUT_TOKENS = 128
-DEBUG = {}
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class _Round:
 
 _ROUNDS: dict[Checking, list[_Round]] = {
     "fast": [_Round(2, 3.0, 2.0, grammar=False)],
-    "standard": [_Round(4, 3.0, 3.0), _Round(10, 4.5, 5.0)],
+    "standard": [_Round(4, 3.0, 3.0), _Round(8, 4.5, 3.0)],
     "thorough": [_Round(12, 3.0, 8.0, spare=3), _Round(24, 4.5, 12.0, spare=3)],
 }
 _PUSHES = {"low": 0.8, "medium": 1.0, "high": 1.3}
@@ -48,6 +47,7 @@ class Wishes:
     order: Level
     checking: Checking
     keep: tuple[str, ...]
+    min_confidence: float
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Paraphrase:
     text: str
     meaning: float | None  # two-way entailment; None from a model without gates
     diversity: float  # Jaccard distance from the input's words
+    confidence: float | None  # the estimated chance that it is sound; None without gates
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class _Attempt:
     def result(self, n: int) -> Result:
         best = sorted(self.merits, key=self.merits.__getitem__, reverse=True)[:n]
         reasons = ", ".join(f"{count} for {why}" for why, count in self.rejected.most_common())
-        note = f"rejected: {reasons}" if reasons else "the model found no other safe wording"
+        note = f"rejected: {reasons}" if reasons else "no other wording reached min_confidence"
         return Result(self.sentence, best, note if len(best) < n else "")
 
 
@@ -102,7 +103,8 @@ class Chooser:
             beams, push = max(one.beams, wishes.n + 1), one.push * _PUSHES[wishes.wording]
             search = Search(beams, push, wishes.wording, wishes.order, wishes.keep)
             wanted = wishes.n + one.spare
-            effort = Effort(max(one.breadth, wishes.n / 2), _OFFERED * max(wanted, 2), 0.0)
+            breadth, offered = max(one.breadth, wishes.n / 2), _OFFERED * max(wanted, 2)
+            effort = Effort(breadth, offered, wishes.min_confidence)
             proposals = self._edit([attempt.sentence for attempt in empty], search, effort)
             self._judge(empty, proposals, Ration(wanted + _OFFERED, wanted, one.grammar), wishes)
         too_long = f"the sentence has over {MAX_INPUT_TOKENS} tokens"
@@ -118,21 +120,20 @@ class Chooser:
         ration: Ration,
         wishes: Wishes,
     ) -> None:
-        pairs, owners, merits = [], [], []
+        pairs, offers = [], []
         for attempt, candidates in zip(attempts, proposals, strict=True):
             for candidate in filter(lambda one: attempt.is_new(one.text), candidates):
                 if changes_terms(attempt.sentence, candidate.text, wishes.keep):
                     attempt.rejected["kept terms"] += 1
                     continue
                 pairs.append((attempt.sentence, candidate.text))
-                owners.append(attempt)
-                merits.append(candidate.merit)
+                offers.append((attempt, candidate))
+        merits = [candidate.merit for _, candidate in offers]
         verdicts = self._gates(pairs, [sentence for sentence, _ in pairs], ration, merits)
-        for pair, attempt, merit, verdict in zip(pairs, owners, merits, verdicts, strict=True):
+        for pair, (attempt, candidate), verdict in zip(pairs, offers, verdicts, strict=True):
             if verdict.reason is None:
-                found = Paraphrase(pair[1], verdict.entailment, lexical_diversity(*pair))
-                DEBUG[pair] = merit, verdict
-                attempt.merits[found] = merit + _soundness(verdict)
+                scores = verdict.entailment, lexical_diversity(*pair), candidate.confidence
+                attempt.merits[Paraphrase(pair[1], *scores)] = candidate.merit + _soundness(verdict)
             elif verdict.reason != "not_tried":
                 attempt.rejected[verdict.reason] += 1
 

@@ -8,7 +8,7 @@ from typing import get_args
 from conrpg_models.choosing import Chooser, Paraphrase, Result, Wishes
 from conrpg_models.errors import ConRPGError
 from conrpg_models.network.runtime import Runtime, choose_runtime
-from conrpg_models.options import LEVELS, Checking, Compute, Level
+from conrpg_models.options import LEVELS, MIN_CONFIDENCE, Checking, Compute, Level
 from conrpg_models.prose import Sentence, sentences_in, with_replacements
 from conrpg_models.scoring.diversity import lexical_diversity
 from conrpg_models.stored_model import StoredModel
@@ -35,14 +35,24 @@ class Paraphraser:
         order: Level = "medium",
         checking: Checking = "standard",
         keep: str | Iterable[str] = (),
+        min_confidence: float = MIN_CONFIDENCE,
     ) -> list[Result]:
         """One result for each text, in order, with up to `n` paraphrases that pass the gates.
 
         `wording` and `order` say how much the words and their order change. `checking` trades
-        care for speed. The terms in `keep` come through as typed.
+        care for speed. The terms in `keep` come through as typed. A higher `min_confidence` gives
+        fewer and sounder outputs.
         """
         return list(
-            self.stream(texts, n, wording=wording, order=order, checking=checking, keep=keep)
+            self.stream(
+                texts,
+                n,
+                wording=wording,
+                order=order,
+                checking=checking,
+                keep=keep,
+                min_confidence=min_confidence,
+            )
         )
 
     def stream(
@@ -54,10 +64,13 @@ class Paraphraser:
         order: Level = "medium",
         checking: Checking = "standard",
         keep: str | Iterable[str] = (),
+        min_confidence: float = MIN_CONFIDENCE,
     ) -> Iterator[Result]:
         """As `paraphrase`, but reads and answers a batch at a time, so memory does not grow."""
         if not 1 <= n <= MAX_OUTPUTS:
             raise ConRPGError(f"n must be between 1 and {MAX_OUTPUTS}; it is {n}.")
+        if not 0 <= min_confidence <= 1:
+            raise ConRPGError(f"min_confidence must be between 0 and 1; it is {min_confidence}.")
         for name, value, choices in (
             ("wording", wording, LEVELS),
             ("order", order, LEVELS),
@@ -66,7 +79,7 @@ class Paraphraser:
             if value not in choices:
                 raise ConRPGError(f"{name} must be one of {', '.join(choices)}; it is {value!r}.")
         terms = tuple(filter(None, map(str.strip, _many(keep))))
-        wishes = Wishes(n, wording, order, checking, terms)
+        wishes = Wishes(n, wording, order, checking, terms, min_confidence)
         return chain.from_iterable(self._answer(batch, wishes) for batch in _batches(_many(texts)))
 
     def _answer(self, texts: list[str], wishes: Wishes) -> Iterator[Result]:
@@ -90,6 +103,10 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
+def _lowest(scores: Iterable[float | None]) -> float | None:
+    return min((score for score in scores if score is not None), default=None)
+
+
 def _assemble(text: str, sentences: list[Sentence], results: Sequence[Result], n: int) -> Result:
     """Version k of the text has each sentence's k-th paraphrase, or its best if it has fewer."""
     if not sentences:
@@ -99,8 +116,9 @@ def _assemble(text: str, sentences: list[Sentence], results: Sequence[Result], n
     for rank in range(max(len(result.paraphrases) for result in results)):
         picks = [(sentence, ones[rank if rank < len(ones) else 0]) for sentence, ones in changed]
         new = with_replacements(text, [(sentence, one.text) for sentence, one in picks])
-        meanings = [one.meaning for _, one in picks if one.meaning is not None]
-        versions.append(Paraphrase(new, min(meanings, default=None), lexical_diversity(text, new)))
+        meaning = _lowest(one.meaning for _, one in picks)
+        confidence = _lowest(one.confidence for _, one in picks)
+        versions.append(Paraphrase(new, meaning, lexical_diversity(text, new), confidence))
     unchanged = [result for result in results if not result.paraphrases]
     if len(results) > 1 and unchanged:
         shown = "; ".join(f"{r.source[:40]!r} ({r.note})" for r in unchanged[:_UNCHANGED_SHOWN])

@@ -21,7 +21,7 @@ from conrpg_models.errors import ConRPGError
 if TYPE_CHECKING:
     from conrpg_models.choosing import Result
 
-_ADDED = ["paraphrase_rank", "paraphrase_meaning", "paraphrase_diversity", "paraphrase_note"]
+_ADDED = [f"paraphrase_{name}" for name in ("rank", "meaning", "diversity", "confidence", "note")]
 _FORMULA = ("=", "+", "-", "@")
 Answer = Callable[[Iterable[str]], Iterator["Result"]]
 
@@ -70,9 +70,9 @@ def _versions(answer: Answer, rows: Iterator[tuple[Any, Any]]) -> Iterator[tuple
         (row, key, *version)
         for (row, key), result in zip(behind, results, strict=True)
         for version in [
-            (row[key], [0, None, None, result.note]),
+            (row[key], [0, None, None, None, result.note]),
             *(
-                (one.text, [rank, one.meaning, one.diversity, ""])
+                (one.text, [rank, one.meaning, one.diversity, one.confidence, ""])
                 for rank, one in enumerate(result.paraphrases, start=1)
             ),
         ]

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from conrpg_models.errors import ConRPGError
-from conrpg_models.options import Checking, Level
+from conrpg_models.options import MIN_CONFIDENCE, Checking, Level
 
 app = typer.Typer(
     help="Turns raw text into a paraphrase data set and a paraphrasing model.",
@@ -74,6 +74,9 @@ def paraphrase(
     checking: Annotated[
         Checking, Option(case_sensitive=False, help="Trades checking for speed.")
     ] = "standard",
+    min_confidence: Annotated[
+        float, Option(min=0, max=1, help="Higher gives fewer and sounder outputs.")
+    ] = MIN_CONFIDENCE,
     keep: Annotated[
         list[str] | None, Option(metavar="TERM", help="A term to leave as it is; may be repeated.")
     ] = None,
@@ -86,7 +89,12 @@ def paraphrase(
     """Paraphrase sentences, a document or a table's column with a trained model."""
     from conrpg_assets.cli.paraphrase import print_paraphrases, streamer
 
-    wishes = {"wording": wording, "order": order, "checking": checking}
+    wishes = {
+        "wording": wording,
+        "order": order,
+        "checking": checking,
+        "min_confidence": min_confidence,
+    }
     stream = streamer(name, model, keep or [], keep_file, wishes)
     print_paraphrases(stream, text, input_file, n, document, column, as_json)
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 class Candidate:
     text: str
     log_probability: float | None = None
-    merit: float = 0.0  # in nats, where the source has weighed it
+    confidence: float | None = None  # the estimated chance that it is sound
+    merit: float = 0.0  # in nats: its confidence, and how well it suits what was asked for
 
 
 # A source that rewrites sentences: for each one, its candidates, best first.

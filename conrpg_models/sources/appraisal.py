@@ -16,6 +16,7 @@ from conrpg_models.edits import Edit
 from conrpg_models.gates.chain import GateChain
 from conrpg_models.gates.meaning import Pair
 from conrpg_models.network.transformer import Transformer
+from conrpg_models.options import MIN_CONFIDENCE
 from conrpg_models.pair_examples import pair_examples
 from conrpg_models.scoring.likelihood import mean_log_probabilities
 from conrpg_models.words import words
@@ -44,27 +45,29 @@ class Appraiser:
     def __init__(self, network: Transformer, gates: GateChain) -> None:
         self._network, self._gates = network, gates
 
-    def __call__(self, proposals: list[Proposal], breadth: float) -> list[Proposal]:
+    def __call__(
+        self, proposals: list[Proposal], breadth: float, min_confidence: float
+    ) -> list[Proposal]:
         """About `breadth` edits for each sentence, and as many again for every 16 of its words."""
         copying = self._log_probabilities([(p.pair[0], p.pair[0]) for p in proposals])
-        steps: list[tuple[Callable[[list[Pair]], Sequence[float]], float]] = [
-            (self._coverage, 2.6),
-            (partial(self._forward, copying), 1.5),
-            (partial(self._backward, copying), 1.0),
-            (self._entailment, 1.0),
+        # Each score, how many times `breadth` go on, and the odds that few sound edits fall below.
+        steps: list[tuple[Callable[[list[Pair]], Sequence[float]], float, float]] = [
+            (self._coverage, 2.6, 0.43),
+            (partial(self._forward, copying), 1.5, 0.25),
+            (partial(self._backward, copying), 1.0, 0.18),
+            (self._entailment, 1.0, 0.1),
         ]
-        for score, share in steps:
+        leniency = min(1.0, min_confidence / MIN_CONFIDENCE)
+        for score, share, floor in steps:
             for one, value in zip(proposals, score([p.pair for p in proposals]), strict=True):
                 one.log_odds += value
-            proposals = _best(proposals, share * breadth)
+            hopeful = [one for one in proposals if math.exp(one.log_odds) >= floor * leniency]
+            proposals = _best(hopeful, share * breadth)
         return proposals
 
     def _coverage(self, pairs: list[Pair]) -> list[float]:
-        floor = self._gates.options.min_coverage
-        return [
-            _COVERAGE * min(coverage, _BEST_COVERAGE) if coverage >= floor else -math.inf
-            for _, coverage in self._gates.similarity(pairs)
-        ]
+        scores = self._gates.similarity(pairs)
+        return [_COVERAGE * min(coverage, _BEST_COVERAGE) for _, coverage in scores]
 
     def _forward(self, copying: dict[Pair, float], pairs: list[Pair]) -> list[float]:
         there = self._log_probabilities(pairs)
@@ -89,8 +92,7 @@ class Appraiser:
 def _best(proposals: list[Proposal], breadth: float) -> list[Proposal]:
     queues: dict[str, list[Proposal]] = defaultdict(list)
     for one in proposals:
-        if one.log_odds > -math.inf:
-            queues[one.pair[0]].append(one)
+        queues[one.pair[0]].append(one)
     kept: list[Proposal] = []
     for sentence, queue in queues.items():
         queue.sort(key=lambda one: one.log_odds + one.appeal, reverse=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from conrpg_models.edits import Edit, applied, combinations, edits_in
+from conrpg_models.english import is_content
 from conrpg_models.gates.chain import GateChain
 from conrpg_models.gates.meaning import Pair
 from conrpg_models.gates.overlap import only_drops_words, phrase_overlap
@@ -53,7 +54,7 @@ class Editor:
             for proposal in self._proposals(*row, search, effort)
         ]
         costs: dict[str, dict[Edit, float]] = defaultdict(dict)
-        for proposal in self._appraise(proposals, effort.breadth):
+        for proposal in self._appraise(proposals, effort.breadth, effort.min_confidence):
             costs[proposal.pair[0]][proposal.edit] = proposal.cost
         return [self._combine(text, costs[text], search, effort) for text in sentences]
 
@@ -68,7 +69,8 @@ class Editor:
         edits = [edit for beam in beams for edit in edits_in(sentence, beam.text)]
         edits += substitutes[: round(effort.breadth * (1 + len(words(sentence)) / 8))]
         # Moved words are a deletion and an insertion, which are sound only together.
-        edits += [Edit(0, len(sentence), beam.text) for beam in beams]
+        moved = [beam for beam in beams if _moves_words(sentence, beam.text)]
+        edits += [Edit(0, len(sentence), beam.text) for beam in moved]
         for text, edit in {applied(sentence, [edit]): edit for edit in reversed(edits)}.items():
             pair = sentence, text
             if not (only_drops_words(*pair) or damage(*pair) or changes_terms(*pair, search.keep)):
@@ -88,13 +90,18 @@ class Editor:
             for share in {1.0, _OVERLAP_SHARE[search.wording]}
             for one in combinations(sentence, costs, partial(is_enough, share=share))
         ]
-        merits = {
-            text: _reward((sentence, text), search) - cost
+        candidates = {
+            text: Candidate(text, None, math.exp(-cost), _reward((sentence, text), search) - cost)
             for cost, text in sorted(found, reverse=True)
             if math.exp(-cost) >= effort.min_confidence
         }
-        best = sorted(merits, key=merits.__getitem__, reverse=True)
-        return [Candidate(text, merit=merits[text]) for text in best[: effort.outputs]]
+        return sorted(candidates.values(), key=lambda one: -one.merit)[: effort.outputs]
+
+
+def _moves_words(sentence: str, rewrite: str) -> bool:
+    shared = set(filter(is_content, words(sentence))) & set(words(rewrite))
+    before, after = ([w for w in words(text) if w in shared] for text in (sentence, rewrite))
+    return before != after
 
 
 def _reward(pair: Pair, search: Search) -> float:

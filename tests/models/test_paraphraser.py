@@ -53,17 +53,31 @@ def test_results_keep_the_order_and_never_hold_the_input(ungated):
 
 def test_only_outputs_that_pass_the_gates_are_returned(trained, tmp_path, runtime):
     gates = Gates(max_overlap=0.9, max_phrase_overlap=0.9, **tiny.gate_settings(tmp_path))
-    results = load(trained, gates, tmp_path, runtime).paraphrase(INPUTS)
+    results = load(trained, gates, tmp_path, runtime).paraphrase(INPUTS, min_confidence=0)
     pairs = [(result.source, one.text) for result in results for one in result.paraphrases]
     assert pairs
     assert not any(broken_rule(*pair, gates) for pair in pairs)
     strict = load(trained, replace(gates, min_entailment=1), tmp_path, runtime)
-    [result] = strict.paraphrase(INPUTS[0])
+    [result] = strict.paraphrase(INPUTS[0], min_confidence=0)
     assert result.paraphrases == []
     assert "for entailment" in result.note
     fussy = load(trained, replace(gates, min_grammar=1000), tmp_path, runtime)
-    assert "for grammar" in fussy.paraphrase(INPUTS[0])[0].note
-    assert fussy.paraphrase(INPUTS[0], checking="fast")[0].paraphrases
+    assert "for grammar" in fussy.paraphrase(INPUTS[0], min_confidence=0)[0].note
+    assert fussy.paraphrase(INPUTS[0], checking="fast", min_confidence=0)[0].paraphrases
+
+
+def test_min_confidence_withholds_the_doubtful_outputs(trained, tmp_path, runtime):
+    gates = Gates(max_overlap=0.9, max_phrase_overlap=0.9, **tiny.gate_settings(tmp_path))
+    paraphraser = load(trained, gates, tmp_path, runtime)
+
+    def confidences(floor):
+        results = paraphraser.paraphrase(INPUTS, 8, min_confidence=floor)
+        return sorted(one.confidence for result in results for one in result.paraphrases)
+
+    lowest, *_, highest = confidences(0)
+    floor = (lowest * highest) ** 0.5
+    assert lowest < floor <= confidences(floor)[0]
+    assert "min_confidence" in paraphraser.paraphrase(INPUTS[0], min_confidence=1)[0].note
 
 
 def test_kept_terms_come_through(ungated):
@@ -112,7 +126,7 @@ def test_a_model_of_format_1_opens_with_its_own_gates(trained, tmp_path, runtime
     (tmp_path / "model" / "conrpg.json").write_text(json.dumps(stored))
     model = StoredModel.load(tmp_path / "model")
     assert model.gates == Gates(**gates, grammar_model=None)
-    results = Paraphraser(model, runtime).paraphrase(INPUTS, wording="high")
+    results = Paraphraser(model, runtime).paraphrase(INPUTS, wording="high", min_confidence=0)
     assert any(result.paraphrases for result in results)
 
 

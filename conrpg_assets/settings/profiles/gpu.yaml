@@ -17,6 +17,13 @@ candidates:
   shard_size: 4000
   decoding: {beams: 16, max_tokens: 56}
   shortlist: 0
+teacher: {sentences: 200000, shard_size: 4000, sampling: {max_words: 40}}
+distillation:
+  sentences: 30000
+  adapt_sentences: 100000
+  shard_size: 2000
+  sampling: {max_words: 40}
+  training: {<<: *whole_model, batch_tokens: 8000}
 generation_scorer: {<<: *whole_model, batch_tokens: 8000}
 ranking: {triples: 20000}
 selection: {max_pairs: 1000000}

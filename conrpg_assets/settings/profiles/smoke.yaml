@@ -22,6 +22,8 @@ generation_scorer: {<<: *tiny, examples: 300, epochs: 2}
 teacher: {model: null}
 distillation:
   sentences: 20
+  adapt_sentences: 40
+  min_confidence: 0
   beams: 2
   sampling: {max_words: 16}
   training: {<<: *tiny, epochs: 8}
