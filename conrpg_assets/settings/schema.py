@@ -132,7 +132,7 @@ class Ranking:
 @dataclass(frozen=True)
 class Selection:
     rho: float = setting(3.0, "Pairs kept per drawn context, at most (section 5.3).", gt=0)
-    max_pairs: int = setting(4300, "Most pairs kept in all.", ge=1)
+    max_pairs: int = setting(4100, "Most pairs kept in all.", ge=1)
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ class Settings:
     selection: Selection = Selection()
     checks: Checks = Checks()
     paraphrase_model: Training = Training(
-        examples=10_000, batch_tokens=900, learning_rate=1.5e-4, frozen_layers=0
+        examples=10_000, batch_tokens=900, learning_rate=1.5e-4, frozen_layers=4
     )
 
     def __post_init__(self) -> None:
