@@ -1,11 +1,14 @@
 """Section 3.4: proposes rewrites of single sentences, gates them and ranks those that pass."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from conrpg_models.gates.chain import GateChain, Ration, Verdict
+from conrpg_models.gates.meaning import Pair
 from conrpg_models.gates.rules import changes_terms
+from conrpg_models.merit import change_reward, log_odds
 from conrpg_models.network.runtime import Runtime
 from conrpg_models.options import Checking, Level
 from conrpg_models.scoring.diversity import lexical_diversity
@@ -20,24 +23,26 @@ MAX_INPUT_TOKENS = 128
 
 @dataclass(frozen=True)
 class _Round:
-    """One search, for the sentences that have no paraphrase yet."""
+    """One search, for the sentences whose best output so far has a confidence `below` this."""
 
+    below: float
     beams: int
     push: float
-    breadth: float  # how many edits are appraised
-    spare: int = 0  # outputs that pass beyond those asked for, so that there is a choice
+    breadth: float = 0.0  # how many of the beams' edits are appraised and recombined
+    spare: int = 1  # outputs that pass beyond those asked for, so that there is a choice
     grammar: bool = True
 
 
 _ROUNDS: dict[Checking, list[_Round]] = {
-    "fast": [_Round(2, 3.0, 2.0, grammar=False)],
-    "standard": [_Round(4, 3.0, 3.0), _Round(8, 4.5, 3.0)],
-    "thorough": [_Round(12, 3.0, 8.0, spare=3), _Round(24, 4.5, 12.0, spare=3)],
+    "fast": [_Round(1.0, 4, 3.0, spare=0, grammar=False)],
+    "standard": [_Round(1.0, 6, 2.5, spare=0), _Round(0.45, 6, 4.0, breadth=2.0, spare=0)],
+    "thorough": [_Round(1.0, 16, 2.5, 5.0, spare=4), _Round(0.6, 16, 4.0, 8.0, spare=4)],
 }
 _PUSHES = {"low": 0.8, "medium": 1.0, "high": 1.3}
-# Outputs proposed for each one that is asked for.
-_OFFERED = 4
-_ENTAILMENT_WORTH, _GRAMMAR_WORTH = 5.0, 0.1
+_SPARE_TRIES = 3
+# Recombined outputs still face the gates, so the editor need not be sure of them.
+_EDITOR_CONFIDENCE = 0.04
+_SIMILARITY_WORTH = 4.0
 
 
 @dataclass(frozen=True)
@@ -80,17 +85,22 @@ class _Attempt:
         self.seen.add(key)
         return not known
 
-    def result(self, n: int) -> Result:
-        best = sorted(self.merits, key=self.merits.__getitem__, reverse=True)[:n]
-        reasons = ", ".join(f"{count} for {why}" for why, count in self.rejected.most_common())
-        note = f"rejected: {reasons}" if reasons else "no other wording reached min_confidence"
-        return Result(self.sentence, best, note if len(best) < n else "")
+    def confidence(self) -> float:
+        return max((one.confidence or 1.0 for one in self.merits), default=0.0)
+
+    def result(self, wishes: Wishes) -> Result:
+        sure = [one for one in self.merits if (one.confidence or 1.0) >= wishes.min_confidence]
+        best = sorted(sure, key=self.merits.__getitem__, reverse=True)[: wishes.n]
+        rejected = self.rejected + Counter(min_confidence=len(self.merits) - len(sure))
+        reasons = ", ".join(f"{count} for {why}" for why, count in rejected.most_common())
+        note = f"rejected: {reasons}" if reasons else "the model proposed no other wording"
+        return Result(self.sentence, best, note if len(best) < wishes.n else "")
 
 
 class Chooser:
     def __init__(self, model: StoredModel, runtime: Runtime) -> None:
         self._gates, self._vocabulary = GateChain(model.gates, runtime), model.checkpoint.vocabulary
-        self._edit = Editor(model, self._gates, runtime)
+        self._editor = Editor(model, self._gates, runtime)
 
     def __call__(self, sentences: Sequence[str], wishes: Wishes) -> list[Result]:
         sizes = dict(zip(sentences, self._vocabulary.encode(sentences), strict=True))
@@ -98,20 +108,29 @@ class Chooser:
             s: _Attempt(s) for s, tokens in sizes.items() if len(tokens) <= MAX_INPUT_TOKENS
         }
         for one in _ROUNDS[wishes.checking]:
-            if not (empty := [attempt for attempt in attempts.values() if not attempt.merits]):
-                break
-            beams, push = max(one.beams, wishes.n + 1), one.push * _PUSHES[wishes.wording]
-            search = Search(beams, push, wishes.wording, wishes.order, wishes.keep)
-            wanted = wishes.n + one.spare
-            breadth, offered = max(one.breadth, wishes.n / 2), _OFFERED * max(wanted, 2)
-            effort = Effort(breadth, offered, wishes.min_confidence)
-            proposals = self._edit([attempt.sentence for attempt in empty], search, effort)
-            self._judge(empty, proposals, Ration(wanted + _OFFERED, wanted, one.grammar), wishes)
+            if weak := [
+                attempt for attempt in attempts.values() if attempt.confidence() < one.below
+            ]:
+                proposals = self._propose([attempt.sentence for attempt in weak], one, wishes)
+                wanted = wishes.n + one.spare
+                ration = Ration(wanted + _SPARE_TRIES, wanted, one.grammar)
+                self._judge(weak, proposals, ration, wishes)
         too_long = f"the sentence has over {MAX_INPUT_TOKENS} tokens"
         return [
-            attempts[s].result(wishes.n) if s in attempts else Result(s, [], too_long)
+            attempts[s].result(wishes) if s in attempts else Result(s, [], too_long)
             for s in sentences
         ]
+
+    def _propose(self, sentences: list[str], one: _Round, wishes: Wishes) -> list[list[Candidate]]:
+        width, push = max(one.beams, 2 * wishes.n), one.push * _PUSHES[wishes.wording]
+        search = Search(width, push, wishes.wording, wishes.order, wishes.keep)
+        beams = self._editor.rewrite(sentences, search)
+        if not (one.breadth and self._gates.options.enabled):
+            return beams
+        edited = self._editor.recombine(
+            sentences, beams, search, Effort(one.breadth, width, _EDITOR_CONFIDENCE)
+        )
+        return [first + second for first, second in zip(edited, beams, strict=True)]
 
     def _judge(
         self,
@@ -120,25 +139,30 @@ class Chooser:
         ration: Ration,
         wishes: Wishes,
     ) -> None:
-        pairs, offers = [], []
+        pairs, owners = [], []
         for attempt, candidates in zip(attempts, proposals, strict=True):
             for candidate in filter(lambda one: attempt.is_new(one.text), candidates):
                 if changes_terms(attempt.sentence, candidate.text, wishes.keep):
                     attempt.rejected["kept terms"] += 1
-                    continue
-                pairs.append((attempt.sentence, candidate.text))
-                offers.append((attempt, candidate))
-        merits = [candidate.merit for _, candidate in offers]
-        verdicts = self._gates(pairs, [sentence for sentence, _ in pairs], ration, merits)
-        for pair, (attempt, candidate), verdict in zip(pairs, offers, verdicts, strict=True):
+                else:
+                    pairs.append((attempt.sentence, candidate.text))
+                    owners.append(attempt)
+
+        def merit(row: int, verdict: Verdict) -> float:
+            if verdict.similarity is None:
+                return -row  # without gates, the beams' own order
+            reward = change_reward(pairs[row], wishes.wording, wishes.order)
+            return log_odds(pairs[row], verdict) + _SIMILARITY_WORTH * verdict.similarity + reward
+
+        verdicts = self._gates(pairs, [sentence for sentence, _ in pairs], ration, merit)
+        for row, (pair, attempt, verdict) in enumerate(zip(pairs, owners, verdicts, strict=True)):
             if verdict.reason is None:
-                scores = verdict.entailment, lexical_diversity(*pair), candidate.confidence
-                attempt.merits[Paraphrase(pair[1], *scores)] = candidate.merit + _soundness(verdict)
+                attempt.merits[_scored(pair, verdict)] = merit(row, verdict)
             elif verdict.reason != "not_tried":
                 attempt.rejected[verdict.reason] += 1
 
 
-def _soundness(verdict: Verdict) -> float:
-    """A likelier sentence is no better: it is often one that says less."""
-    grammar = min(verdict.grammar or 0.0, 0.0)
-    return _ENTAILMENT_WORTH * (verdict.entailment or 0.0) + _GRAMMAR_WORTH * grammar
+def _scored(pair: Pair, verdict: Verdict) -> Paraphrase:
+    is_gated = verdict.entailment is not None
+    confidence = 1 / (1 + math.exp(-log_odds(pair, verdict))) if is_gated else None
+    return Paraphrase(pair[1], verdict.entailment, lexical_diversity(*pair), confidence)

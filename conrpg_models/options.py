@@ -11,7 +11,7 @@ Precision = Literal["float32", "bfloat16", "float16", "int8"]
 Level = Literal["low", "medium", "high"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 Checking = Literal["fast", "standard", "thorough"]
-MIN_CONFIDENCE = 0.1
+MIN_CONFIDENCE = 0.25
 
 
 def setting(default: Any, description: str, **bounds: float) -> Any:

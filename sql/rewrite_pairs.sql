@@ -6,6 +6,6 @@ SELECT
     'original' AS source_a,
     source AS source_b,
     pair_key(originals.wording, candidates.wording) AS pair_key,
-    -rank AS priority
+    rank
 FROM candidates JOIN originals USING (context_id)
 ORDER BY context_id, rank

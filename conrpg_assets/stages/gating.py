@@ -55,12 +55,13 @@ class Gatekeeper:
             wordings = pl.Series(map(wording, originals["sentence"]))
             job.database.register("originals", originals.with_columns(wording=wordings))
             pairs = job.frame("rewrite_pairs")
-            ration, priorities = Ration(tries, _REWRITES_KEPT), pairs.drop_in_place("priority")
+            ranks = pairs.drop_in_place("rank")
+            ration, priority = Ration(tries, _REWRITES_KEPT), lambda row, _: -ranks[row]
         else:
             pairs = job.frame("pairs").sort("context_id", "pair_key")
-            ration, priorities = Ration(tries, tries), pl.Series()
+            ration, priority = Ration(tries, tries), None
         groups = pairs["context_id"].to_list()
-        verdicts = self._gates(pairs_in(pairs), groups, ration, priorities.to_list())
+        verdicts = self._gates(pairs_in(pairs), groups, ration, priority)
         pairs = pairs.hstack(pl.DataFrame([vars(v) for v in verdicts], schema=_VERDICT))
         return pairs.filter(pl.col("reason").is_null()).drop("reason"), pairs.drop_nulls("reason")
 

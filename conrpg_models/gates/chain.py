@@ -1,7 +1,7 @@
 """Runs the gates, cheapest first."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from conrpg_models.gates.grammar import Grammar
@@ -49,9 +49,9 @@ class GateChain:
         pairs: Sequence[Pair],
         groups: Sequence[Hashable],
         ration: Ration | None = None,
-        priorities: Sequence[float] | None = None,
+        priority: Callable[[int, Verdict], float] | None = None,
     ) -> list[Verdict]:
-        """`groups` names each pair's context. Pairs of high priority are tried first."""
+        """`groups` names each pair's context. A `priority` orders its pairs, given their rows."""
         options = self.options
         verdicts = [Verdict(bigram_overlap(*pair)) for pair in pairs]
         if not options.enabled:
@@ -70,7 +70,7 @@ class GateChain:
                 verdict.reason = "coverage"
             else:
                 verdict.reason = "not_tried"
-                own = priorities[row] if priorities else -_OVERLAP_COST * verdict.overlap
+                own = priority(row, verdict) if priority else -_OVERLAP_COST * verdict.overlap
                 promise[row] = verdict.similarity + own
 
         ration = ration or Ration(options.tries, options.tries)

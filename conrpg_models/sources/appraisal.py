@@ -15,8 +15,8 @@ import numpy as np
 from conrpg_models.edits import Edit
 from conrpg_models.gates.chain import GateChain
 from conrpg_models.gates.meaning import Pair
+from conrpg_models.merit import logit
 from conrpg_models.network.transformer import Transformer
-from conrpg_models.options import MIN_CONFIDENCE
 from conrpg_models.pair_examples import pair_examples
 from conrpg_models.scoring.likelihood import mean_log_probabilities
 from conrpg_models.words import words
@@ -25,7 +25,8 @@ _INTERCEPT = -1.5
 _COVERAGE, _FORWARD, _BACKWARD, _ENTAILMENT = 2.63, 0.26, 0.24, 0.34
 # Coverage is 1 where only function words change, which is no proof.
 _BEST_COVERAGE = 0.75
-_SURE = 0.999
+# Below this `min_confidence`, the floors between the steps fall with it.
+_FULL_FLOORS = 0.1
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Appraiser:
             (partial(self._backward, copying), 1.0, 0.18),
             (self._entailment, 1.0, 0.1),
         ]
-        leniency = min(1.0, min_confidence / MIN_CONFIDENCE)
+        leniency = min(1.0, min_confidence / _FULL_FLOORS)
         for score, share, floor in steps:
             for one, value in zip(proposals, score([p.pair for p in proposals]), strict=True):
                 one.log_odds += value
@@ -79,8 +80,7 @@ class Appraiser:
         return [_BACKWARD * (back[b, a] - copying[a, a]) for a, b in pairs]
 
     def _entailment(self, pairs: list[Pair]) -> list[float]:
-        scores = np.clip(self._gates.entailment.both_ways(pairs, 0.5), 1 - _SURE, _SURE)
-        return list(_ENTAILMENT * np.log(scores / (1 - scores)))
+        return [_ENTAILMENT * logit(one) for one in self._gates.entailment.both_ways(pairs, 0.5)]
 
     def _log_probabilities(self, pairs: list[Pair]) -> dict[Pair, float]:
         pairs = list(dict.fromkeys(pairs))

@@ -9,11 +9,10 @@ from functools import partial
 from conrpg_models.edits import Edit, applied, combinations, edits_in
 from conrpg_models.english import is_content
 from conrpg_models.gates.chain import GateChain
-from conrpg_models.gates.meaning import Pair
 from conrpg_models.gates.overlap import only_drops_words, phrase_overlap
 from conrpg_models.gates.rules import changes_terms, damage, is_reworded
+from conrpg_models.merit import change_reward
 from conrpg_models.network.runtime import Runtime
-from conrpg_models.scoring.diversity import syntactic_diversity
 from conrpg_models.sources import Candidate
 from conrpg_models.sources.appraisal import Appraiser, Proposal
 from conrpg_models.sources.rewriter import Rewriter, Search
@@ -23,9 +22,6 @@ from conrpg_models.words import words
 
 # The phrase overlap to aim for, as a share of the gate's limit.
 _OVERLAP_SHARE = {"low": 1.0, "medium": 1.0, "high": 0.6}
-# In nats: what changing every phrase is worth, and a whole unit of syntactic diversity.
-_CHANGE_REWARD = {"low": -3.0, "medium": 1.0, "high": 5.0}
-_ORDER_REWARD = {"low": -15.0, "medium": 2.0, "high": 30.0}
 
 
 @dataclass(frozen=True)
@@ -37,17 +33,20 @@ class Effort:
 
 class Editor:
     def __init__(self, model: StoredModel, gates: GateChain, runtime: Runtime) -> None:
-        self._limits, self._rewrite = gates.options, Rewriter(model, runtime)
-        self._substitutes = Substitutes(self._rewrite.network, model.swaps)
-        self._appraise = Appraiser(self._rewrite.network, gates)
+        self._limits, self.rewrite = gates.options, Rewriter(model, runtime)
+        self._substitutes = Substitutes(self.rewrite.network, model.swaps)
+        self._appraise = Appraiser(self.rewrite.network, gates)
 
     def __call__(
         self, sentences: Sequence[str], search: Search, effort: Effort
     ) -> list[list[Candidate]]:
         """Best first. Without gates, the beams as they are."""
-        beams = self._rewrite(sentences, search)
-        if not self._limits.enabled:
-            return beams
+        beams = self.rewrite(sentences, search)
+        return self.recombine(sentences, beams, search, effort) if self._limits.enabled else beams
+
+    def recombine(
+        self, sentences: Sequence[str], beams: list[list[Candidate]], search: Search, effort: Effort
+    ) -> list[list[Candidate]]:
         proposals = [
             proposal
             for row in zip(sentences, beams, self._substitutes(sentences), strict=True)
@@ -74,7 +73,7 @@ class Editor:
         for text, edit in {applied(sentence, [edit]): edit for edit in reversed(edits)}.items():
             pair = sentence, text
             if not (only_drops_words(*pair) or damage(*pair) or changes_terms(*pair, search.keep)):
-                yield Proposal(edit, pair, _reward(pair, search))
+                yield Proposal(edit, pair, change_reward(pair, search.wording, search.order))
 
     def _combine(
         self, sentence: str, costs: dict[Edit, float], search: Search, effort: Effort
@@ -90,20 +89,16 @@ class Editor:
             for share in {1.0, _OVERLAP_SHARE[search.wording]}
             for one in combinations(sentence, costs, partial(is_enough, share=share))
         ]
-        candidates = {
-            text: Candidate(text, None, math.exp(-cost), _reward((sentence, text), search) - cost)
+        merits = {
+            text: change_reward((sentence, text), search.wording, search.order) - cost
             for cost, text in sorted(found, reverse=True)
             if math.exp(-cost) >= effort.min_confidence
         }
-        return sorted(candidates.values(), key=lambda one: -one.merit)[: effort.outputs]
+        best = sorted(merits, key=merits.__getitem__, reverse=True)
+        return list(map(Candidate, best[: effort.outputs]))
 
 
 def _moves_words(sentence: str, rewrite: str) -> bool:
     shared = set(filter(is_content, words(sentence))) & set(words(rewrite))
     before, after = ([w for w in words(text) if w in shared] for text in (sentence, rewrite))
     return before != after
-
-
-def _reward(pair: Pair, search: Search) -> float:
-    change, movement = 1 - phrase_overlap(*pair), syntactic_diversity(*pair)
-    return _CHANGE_REWARD[search.wording] * change + _ORDER_REWARD[search.order] * movement
