@@ -13,7 +13,6 @@ from sacrebleu import sentence_bleu
 
 from conrpg_models.gates.meaning import Entailment, Pair
 from conrpg_models.network.runtime import choose_runtime
-from conrpg_models.options import Compute
 from conrpg_models.words import words
 
 UNFAITHFUL = {"not entailed", "other digits"}
@@ -24,9 +23,8 @@ def self_bleu(source: str, output: str) -> float:
 
 
 class Judge:
-    def __init__(self, precision: str = "float32") -> None:
-        runtime = choose_runtime(Compute(precision=precision))
-        self._entailment = Entailment("facebook/bart-large-mnli", runtime)
+    def __init__(self) -> None:
+        self._entailment = Entailment("facebook/bart-large-mnli", choose_runtime())
 
     def __call__(self, pairs: Sequence[Pair]) -> list[set[str]]:
         """Each pair's faults."""

@@ -29,14 +29,14 @@ class _Round:
     beams: int
     push: float
     breadth: float = 0.0  # how many of the beams' edits are appraised and recombined
-    spare: int = 1  # outputs that pass beyond those asked for, so that there is a choice
+    spare: int = 0  # outputs that pass beyond those asked for, so that there is a choice
     grammar: bool = True
 
 
 _ROUNDS: dict[Checking, list[_Round]] = {
-    "fast": [_Round(1.0, 4, 3.0, spare=0, grammar=False)],
-    "standard": [_Round(1.0, 6, 2.5, spare=0), _Round(0.45, 6, 4.0, breadth=2.0, spare=0)],
-    "thorough": [_Round(1.0, 16, 2.5, 5.0, spare=4), _Round(0.6, 16, 4.0, 8.0, spare=4)],
+    "fast": [_Round(1.0, 4, 3.8, grammar=False)],
+    "standard": [_Round(1.0, 6, 3.8), _Round(0.4, 6, 5.5, breadth=2.0)],
+    "thorough": [_Round(1.0, 16, 3.8, 5.0, spare=4), _Round(0.6, 16, 5.5, 8.0, spare=4)],
 }
 _PUSHES = {"low": 0.8, "medium": 1.0, "high": 1.3}
 _SPARE_TRIES = 3

@@ -33,9 +33,10 @@ class Edit:
 def edits_in(sentence: str, rewrite: str) -> list[Edit]:
     """Changes that only function words part are one edit, as they tend to need each other."""
     old, new = (list(_PIECE.finditer(text)) for text in (sentence, rewrite))
-    keys = ([match[0].strip().lower() for match in pieces] for pieces in (old, new))
+    before, after = ([match[0].strip().lower() for match in pieces] for pieces in (old, new))
     runs: list[list[int]] = []
-    for tag, first, last, since, until in SequenceMatcher(None, *keys, False).get_opcodes():
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    for tag, first, last, since, until in matcher.get_opcodes():
         if tag == "equal":
             continue
         between = old[runs[-1][1] : first] if runs else []

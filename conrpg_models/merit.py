@@ -42,4 +42,6 @@ def log_odds(pair: Pair, verdict: Verdict) -> float:
         + 0.355 * min(grammar, 0.0)
         + 0.23 * min(after - before, 1)
         - 0.081 * min(before, 30)
+        # Question sites are full of "How to ...?", but it is no whole sentence.
+        - 1.5 * (words(pair[1])[:2] == ("how", "to") != words(pair[0])[:2])
     )

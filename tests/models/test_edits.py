@@ -1,4 +1,4 @@
-from itertools import combinations as subsets
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -15,7 +15,7 @@ WORDS = st.lists(st.sampled_from(["the", "of", "cat", "dog", "runs", "red", "isn
 def test_all_of_a_rewrites_edits_give_its_words(sentence, rewrite):
     edits = edits_in(sentence, rewrite)
     assert applied(sentence, edits) == rewrite
-    assert not any(one.touches(other) for one, other in subsets(edits, 2))
+    assert all(one.end <= other.begin for one, other in pairwise(edits))
 
 
 def test_each_edit_stands_alone():

@@ -133,5 +133,7 @@ def test_a_context_gets_a_limited_number_of_entailment_tests(gates, runtime):
 def test_testing_goes_by_priority_and_stops_at_enough(gates, runtime):
     pairs = [pair for pair in PAIRS if not broken_rule(*pair, gates)]
     priorities = [10.0 * row for row in range(len(pairs))]
-    verdicts = GateChain(gates, runtime)(pairs, [0] * len(pairs), Ration(9, 2), priorities)
+    verdicts = GateChain(gates, runtime)(
+        pairs, [0] * len(pairs), Ration(9, 2), lambda row, _: priorities[row]
+    )
     assert [v.reason for v in verdicts] == ["not_tried"] * (len(pairs) - 2) + [None, None]

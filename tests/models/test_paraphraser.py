@@ -77,7 +77,7 @@ def test_min_confidence_withholds_the_doubtful_outputs(trained, tmp_path, runtim
     lowest, *_, highest = confidences(0)
     floor = (lowest * highest) ** 0.5
     assert lowest < floor <= confidences(floor)[0]
-    assert "min_confidence" in paraphraser.paraphrase(INPUTS[0], min_confidence=1)[0].note
+    assert "for min_confidence" in paraphraser.paraphrase(INPUTS[0], min_confidence=1)[0].note
 
 
 def test_kept_terms_come_through(ungated):
