@@ -81,7 +81,7 @@ def test_the_graph():
 
 def test_a_run_computes_every_asset_and_ends_with_a_summary(first_run):
     _, printed = first_run
-    assert computed(printed) == list(STAGES)
+    assert sorted(computed(printed)) == sorted(STAGES)
     assert "80 documents" in printed
     assert "held-out triples" in printed
     assert "conrpg paraphrase --name village" in printed

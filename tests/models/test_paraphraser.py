@@ -51,9 +51,12 @@ def test_results_keep_the_order_and_never_hold_the_input(ungated):
     assert "over 128 tokens" in results[7].note
 
 
-def test_only_outputs_that_pass_the_gates_are_returned(trained, tmp_path, runtime):
+@pytest.mark.parametrize("checking", ["standard", "thorough"])
+def test_only_outputs_that_pass_the_gates_are_returned(trained, tmp_path, runtime, checking):
     gates = Gates(max_overlap=0.9, max_phrase_overlap=0.9, **tiny.gate_settings(tmp_path))
-    results = load(trained, gates, tmp_path, runtime).paraphrase(INPUTS, min_confidence=0)
+    results = load(trained, gates, tmp_path, runtime).paraphrase(
+        INPUTS, checking=checking, min_confidence=0
+    )
     pairs = [(result.source, one.text) for result in results for one in result.paraphrases]
     assert pairs
     assert not any(broken_rule(*pair, gates) for pair in pairs)
