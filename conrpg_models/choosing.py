@@ -28,7 +28,6 @@ class _Round:
     below: float
     beams: int
     push: float
-    penalty_share: float = Search.penalty_share
     breadth: float = 0.0  # how many of the beams' edits are appraised and recombined
     spare: int = 0  # outputs that pass beyond those asked for, so that there is a choice
     grammar: bool = True
@@ -36,11 +35,8 @@ class _Round:
 
 _ROUNDS: dict[Checking, list[_Round]] = {
     "fast": [_Round(1.0, 4, 3.8, grammar=False)],
-    "standard": [_Round(1.0, 6, 3.8), _Round(0.4, 12, 4.5, penalty_share=0.6)],
-    "thorough": [
-        _Round(1.0, 16, 3.8, breadth=5.0, spare=4),
-        _Round(0.6, 16, 4.5, penalty_share=0.6, breadth=8.0, spare=4),
-    ],
+    "standard": [_Round(1.0, 6, 3.8), _Round(0.4, 6, 5.5, breadth=2.0)],
+    "thorough": [_Round(1.0, 16, 3.8, 5.0, spare=4), _Round(0.6, 16, 5.5, 8.0, spare=4)],
 }
 _PUSHES = {"low": 0.8, "medium": 1.0, "high": 1.3}
 _SPARE_TRIES = 3
@@ -127,7 +123,7 @@ class Chooser:
 
     def _propose(self, sentences: list[str], one: _Round, wishes: Wishes) -> list[list[Candidate]]:
         width, push = max(one.beams, 2 * wishes.n), one.push * _PUSHES[wishes.wording]
-        search = Search(width, push, wishes.wording, wishes.order, wishes.keep, one.penalty_share)
+        search = Search(width, push, wishes.wording, wishes.order, wishes.keep)
         beams = self._editor.rewrite(sentences, search)
         if not (one.breadth and self._gates.options.enabled):
             return beams

@@ -17,6 +17,8 @@ from conrpg_models.stored_model import StoredModel
 from conrpg_models.words import WORD
 
 _GAMMA = 1.5
+# The part of a push that penalises copying; the rest favours known swaps.
+_PENALTY_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,6 @@ class Search:
     wording: Level = "medium"
     order: Level = "medium"
     keep: Collection[str] = ()
-    penalty_share: float = 0.3  # of the push, against copying; the rest favours known swaps
 
 
 class Rewriter:
@@ -37,10 +38,9 @@ class Rewriter:
 
     def __call__(self, sentences: Sequence[str], search: Search) -> list[list[Candidate]]:
         encoded = self.vocabulary.encode_with_offsets(sentences)
-        penalty = search.push * search.penalty_share
         biases = [
-            copy_bias(text, tokens, offsets, penalty, search.keep).favouring(
-                self._stand_ins(text, search.keep), search.push - penalty
+            copy_bias(text, tokens, offsets, search.push * _PENALTY_SHARE, search.keep).favouring(
+                self._stand_ins(text, search.keep), search.push * (1 - _PENALTY_SHARE)
             )
             for text, (tokens, offsets) in zip(sentences, encoded, strict=True)
         ]
