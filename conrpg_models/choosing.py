@@ -36,7 +36,10 @@ class _Round:
 _ROUNDS: dict[Checking, list[_Round]] = {
     "fast": [_Round(1.0, 4, 3.8, grammar=False)],
     "standard": [_Round(1.0, 6, 3.8), _Round(0.4, 6, 5.5, breadth=2.0)],
-    "thorough": [_Round(1.0, 16, 3.8, 5.0, spare=4), _Round(0.6, 16, 5.5, 8.0, spare=4)],
+    "thorough": [
+        _Round(1.0, 16, 3.8, breadth=5.0, spare=4),
+        _Round(0.6, 16, 5.5, breadth=8.0, spare=4),
+    ],
 }
 _PUSHES = {"low": 0.8, "medium": 1.0, "high": 1.3}
 _SPARE_TRIES = 3

@@ -29,7 +29,8 @@ def log_odds(pair: Pair, verdict: Verdict) -> float:
     """That the second sentence is grammatical and means the same.
 
     The weights are a logistic regression on 319 model-labelled rewrites of validation sentences.
-    A score that has not been taken counts as a typical one.
+    The caps on length and the last term are set by judgement. A score that has not been taken
+    counts as a typical one.
     """
     before, after = (len(words(text)) for text in pair)
     entailment = 0.98 if verdict.entailment is None else verdict.entailment

@@ -20,14 +20,12 @@ _CALIBRATION = (
 
 
 @torch.inference_mode()
-def load_causal(name: str, runtime: Runtime, **arguments: Any) -> tuple[Any, Any]:
+def load_causal(name: str, runtime: Runtime) -> tuple[Any, Any]:
     """The model and its tokenizer."""
     tokenizer = load_pretrained(AutoTokenizer, name)
     # For int8 the stored format is kept until each layer converts, so float32 is never held whole.
     dtype = "auto" if runtime.precision == "int8" else runtime.dtype
-    model = load_pretrained(
-        AutoModelForCausalLM, name, use_safetensors=True, dtype=dtype, **arguments
-    )
+    model = load_pretrained(AutoModelForCausalLM, name, use_safetensors=True, dtype=dtype)
     model.to(runtime.device).eval().requires_grad_(False)
     if runtime.precision == "int8":
         _convert_to_int8(model)
