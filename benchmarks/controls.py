@@ -3,9 +3,9 @@
 from statistics import fmean
 
 from benchmarks import inputs
-from benchmarks.judge import self_bleu
 from conrpg_assets.model_process import prepare_for_models
 from conrpg_models import Paraphraser
+from conrpg_models.metrics.judge import self_bleu
 from conrpg_models.options import LEVELS
 from conrpg_models.scoring.diversity import lexical_diversity, syntactic_diversity
 

@@ -4,10 +4,11 @@ import argparse
 import math
 from collections import Counter
 
-from benchmarks.judge import Judge
 from conrpg_assets.cli.corpora import choose_corpus
+from conrpg_assets.settings.schema import Evaluation
 from conrpg_assets.store.tables import connect
-from conrpg_models.network.runtime import keep_freed_memory
+from conrpg_models.metrics.judge import Judge
+from conrpg_models.network.runtime import choose_runtime, keep_freed_memory
 
 
 def main() -> None:
@@ -23,7 +24,7 @@ def main() -> None:
         pairs = selected.limit(arguments.sample).fetchall()
         total = selected.shape[0]
     keep_freed_memory()
-    faults = Judge()(pairs)
+    faults = Judge(Evaluation().judge, choose_runtime()).faults(pairs)
     share = sum(not found for found in faults) / len(pairs)
     margin = 1.96 * math.sqrt(share * (1 - share) / len(pairs) * (1 - len(pairs) / total))
     print(f"{share:.1%} good (95% interval ±{margin:.1%}) in {len(pairs):,} of {total:,} pairs")

@@ -6,9 +6,11 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks import inputs
-from benchmarks.judge import UNFAITHFUL, Judge, self_bleu
 from conrpg_assets.model_process import prepare_for_models
+from conrpg_assets.settings.schema import Evaluation
 from conrpg_models import Paraphraser
+from conrpg_models.metrics.judge import UNFAITHFUL, Judge, self_bleu
+from conrpg_models.network.runtime import choose_runtime
 from conrpg_models.options import MIN_CONFIDENCE
 from conrpg_models.words import words
 
@@ -23,13 +25,14 @@ def main() -> None:
     arguments = parser.parse_args()
     folder, sets = inputs.model_and_inputs(arguments)
     prepare_for_models()
-    paraphraser, judge, rates, saved = Paraphraser.load(folder), Judge(), [], []
+    judge = Judge(Evaluation().judge, choose_runtime())
+    paraphraser, rates, saved = Paraphraser.load(folder), [], []
     for name, sources in sets.items():
         results = paraphraser.paraphrase(
             sources, checking=arguments.checking, min_confidence=arguments.min_confidence
         )
         pairs = [(r.source, r.paraphrases[0].text) for r in results if r.paraphrases]
-        faults = judge(pairs)
+        faults = judge.faults(pairs)
         rates.append(sum(not found for found in faults) / len(sources))
         before, after = (sum(len(words(pair[side])) for pair in pairs) for side in (0, 1))
         print(

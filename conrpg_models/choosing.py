@@ -10,15 +10,13 @@ from conrpg_models.gates.meaning import Pair
 from conrpg_models.gates.rules import changes_terms
 from conrpg_models.merit import change_reward, log_odds
 from conrpg_models.network.runtime import Runtime
-from conrpg_models.options import Checking, Level
+from conrpg_models.options import MAX_INPUT_TOKENS, Checking, Level
 from conrpg_models.scoring.diversity import lexical_diversity
 from conrpg_models.sources import Candidate
 from conrpg_models.sources.editor import Editor, Effort
 from conrpg_models.sources.rewriter import Search
 from conrpg_models.stored_model import StoredModel
 from conrpg_models.words import wording
-
-MAX_INPUT_TOKENS = 128
 
 
 @dataclass(frozen=True)

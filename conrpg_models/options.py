@@ -12,6 +12,7 @@ Level = Literal["low", "medium", "high"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 Checking = Literal["fast", "standard", "thorough"]
 MIN_CONFIDENCE = 0.25
+MAX_INPUT_TOKENS = 128
 
 
 def setting(default: Any, description: str, **bounds: float) -> Any:
@@ -85,6 +86,14 @@ class Decoding:
     def __post_init__(self) -> None:
         if self.min_tokens > self.max_tokens:
             raise ValueError("min_tokens must not exceed max_tokens")
+
+
+@dataclass(frozen=True)
+class BeamChoice:
+    """What benchmark decoding adds to a beam's log-probability. Chosen on Quora's validation."""
+
+    closeness: float = 10  # times its overlap with the input
+    consensus: float = 0  # times its mean overlap with all the beams
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from conrpg_models.errors import ConRPGError
 from conrpg_models.network.checkpoint import Checkpoint
-from conrpg_models.options import Gates
+from conrpg_models.options import BeamChoice, Gates
 from conrpg_models.swaps import Swaps
 
 _SETTINGS_FILE = "conrpg.json"
@@ -21,6 +21,7 @@ class StoredModel:
     cut_at_limit: bool = False
     shortlist: list[int] | None = None  # what it may write beside its input's own words; None: all
     swaps: Swaps = field(default_factory=dict)
+    beam_choice: BeamChoice | None = None  # what fine-tuning found best for benchmark decoding
 
     @classmethod
     def load(cls, path: str | Path) -> "StoredModel":
@@ -35,7 +36,8 @@ class StoredModel:
         if stored["format"] == 1:
             stored = _from_format_1(stored)
         rest = stored["cut_at_limit"], stored["shortlist"], stored["swaps"]
-        return cls(Checkpoint.load(path), Gates(**stored["gates"]), *rest)
+        choice = BeamChoice(**stored["beam_choice"]) if stored.get("beam_choice") else None
+        return cls(Checkpoint.load(path), Gates(**stored["gates"]), *rest, choice)
 
     def save(self, folder: Path) -> None:
         self.checkpoint.save(folder)
@@ -45,6 +47,7 @@ class StoredModel:
             "cut_at_limit": self.cut_at_limit,
             "shortlist": self.shortlist,
             "swaps": self.swaps,
+            "beam_choice": self.beam_choice and asdict(self.beam_choice),
         }
         (folder / _SETTINGS_FILE).write_text(json.dumps(stored))
 

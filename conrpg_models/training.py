@@ -3,9 +3,10 @@
 import math
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,7 +21,7 @@ from conrpg_models.options import Training
 
 # Examples are held, and sorted by length, this many at a time.
 _CHUNK = 20_000
-_VALIDATIONS = 3
+_VALIDATIONS, _VALIDATIONS_TO_KEEP_BEST = 3, 8
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class History:
     # (step, mean loss per target token)
     training_loss: list[tuple[int, float]] = field(default_factory=list)
     validation_loss: list[tuple[int, float]] = field(default_factory=list)
+
+    @property
+    def best_step(self) -> int:
+        return min(self.validation_loss, key=lambda point: point[1], default=(self.steps,))[0]
 
 
 def target_logits(network: Transformer, batch: Sequence[Example]) -> Tensor:
@@ -82,8 +87,12 @@ def train(
     state_file: Path,
     on_step: Callable[[History], None] = lambda history: None,
     save_every_seconds: float = 120,
+    keep_best: bool = False,
 ) -> History:
-    """Trains in place. Called again with the same `state_file`, it resumes exactly."""
+    """Trains in place. Called again with the same `state_file`, it resumes exactly.
+
+    With `keep_best`, the model ends as it was at its lowest validation loss.
+    """
     checkpoint.unfreeze(options.train_embeddings, options.frozen_layers)
     network = Transformer(checkpoint, runtime)
     parameters = checkpoint.trained_parameters()
@@ -91,16 +100,15 @@ def train(
     scaler = torch.amp.GradScaler(runtime.device.type, enabled=runtime.precision == "float16")
     history = History()
     if state_file.exists():
-        state = torch.load(state_file, map_location="cpu", weights_only=True)
-        for name, parameter in parameters.items():
-            parameter.data.copy_(state["parameters"][name])
+        state = _restore(parameters, state_file)
         optimizer.load_state_dict(state["optimizer"])
         scaler.load_state_dict(state["scaler"])
         history = History(**state["history"])
         del state
 
     total = examples.count * options.epochs
-    saved_at = time.monotonic()
+    validations = _VALIDATIONS_TO_KEEP_BEST if keep_best else _VALIDATIONS
+    best_file, saved_at = state_file.with_suffix(".best"), time.monotonic()
     for batch in _batches(examples, options, seed, skip=history.examples):
         began = time.monotonic()
         # Seeded by step, so that dropout is the same after a resume.
@@ -120,27 +128,42 @@ def train(
                 "Lower learning_rate, or set compute.precision=float32."
             )
 
-        validations_due = history.examples * _VALIDATIONS // total
+        validations_due = history.examples * validations // total
         history.steps += 1
         history.examples += len(batch)
         history.tokens += sum(map(len, batch))
         history.seconds += time.monotonic() - began
         history.training_loss.append((history.steps, value))
-        if validation and history.examples * _VALIDATIONS // total > validations_due:
+        if validation and history.examples * validations // total > validations_due:
             history.validation_loss.append((history.steps, _mean_loss(network, validation)))
+            if keep_best and history.best_step == history.steps:
+                _save({"parameters": parameters}, best_file)
         if time.monotonic() - saved_at >= save_every_seconds:
-            unfinished = state_file.with_suffix(".tmp")
             state = {
                 "parameters": parameters,
                 "optimizer": optimizer.state_dict(),
                 "scaler": scaler.state_dict(),
                 "history": vars(history),
             }
-            torch.save(state, unfinished)
-            unfinished.replace(state_file)
+            _save(state, state_file)
             saved_at = time.monotonic()
         on_step(history)
+    if keep_best and history.best_step != history.steps:
+        _restore(parameters, best_file)
     return history
+
+
+def _save(state: dict[str, Any], path: Path) -> None:
+    unfinished = path.with_suffix(".tmp")
+    torch.save(state, unfinished)
+    unfinished.replace(path)
+
+
+def _restore(parameters: Mapping[str, Tensor], path: Path) -> dict[str, Any]:
+    state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+    for name, parameter in parameters.items():
+        parameter.data.copy_(state["parameters"][name])
+    return state
 
 
 def _learning_rate(options: Training, history: History, total: int) -> float:

@@ -3,8 +3,8 @@
 WITH measured AS (
     SELECT
         *,
-        regexp_replace(lower(sentence_a), '[^\pL\pN_]', '', 'g') AS letters_a,
-        regexp_replace(lower(sentence_b), '[^\pL\pN_]', '', 'g') AS letters_b,
+        letters(sentence_a) AS letters_a,
+        letters(sentence_b) AS letters_b,
         len(regexp_extract_all(sentence_a, '\S+')) AS words_a,
         len(regexp_extract_all(sentence_b, '\S+')) AS words_b,
         [

@@ -2,8 +2,11 @@
 -- per_context is rho rounded up; budget is rho times the drawn contexts, or the cap.
 WITH finite AS (
     -- NaN would sort above every number.
-    SELECT context_id, pair_key, source, score, coalesce(isfinite(score), false) AS usable
-    FROM scored_pairs
+    SELECT
+        context_id, pair_key, source, score,
+        held_back.pair_key IS NOT NULL AS barred,
+        coalesce(isfinite(score), false) AND NOT barred AS usable
+    FROM scored_pairs LEFT JOIN held_back USING (pair_key)
 ),
 copies AS (
     SELECT *, usable AND 1 = row_number() OVER (
@@ -22,6 +25,7 @@ SELECT
     pair_key,
     source,
     CASE
+        WHEN barred THEN 'evaluation_sentence'
         WHEN NOT usable THEN 'not_finite'
         WHEN NOT first_copy THEN 'duplicate'
         WHEN place > $per_context THEN 'outranked_in_context'

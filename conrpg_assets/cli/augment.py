@@ -8,6 +8,7 @@ from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from conrpg_assets.cli.terminal import FORMULA_STARTS
 from conrpg_assets.readers.files import format_of
 from conrpg_assets.readers.records import (
     DELIMITED,
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from conrpg_models.choosing import Result
 
 _ADDED = [f"paraphrase_{name}" for name in ("rank", "meaning", "diversity", "confidence", "note")]
-_FORMULA = ("=", "+", "-", "@")
 Answer = Callable[[Iterable[str]], Iterator["Result"]]
 
 
@@ -49,7 +49,7 @@ def print_augmented(answer: Answer, file: Path, column: str, as_json: bool) -> N
     writer.writerow([*header, *_ADDED])
     for cells, at, text, added in versions:
         # The user's own cells stay as they are, but rewording must not make a formula.
-        quote = "'" * (text.startswith(_FORMULA) and text[0] != cells[at][0])
+        quote = "'" * (text.startswith(FORMULA_STARTS) and text[0] != cells[at][0])
         writer.writerow([*cells[:at], quote + text, *cells[at + 1 :], *added])
 
 

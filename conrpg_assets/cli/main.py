@@ -8,6 +8,8 @@ from typing import Annotated, cast
 import typer
 from typer import Argument, Option
 
+from conrpg_assets.cli import experiments
+from conrpg_assets.cli.arguments import AsJson, Assignments, Name, overrides_from
 from conrpg_models.errors import ConRPGError
 from conrpg_models.options import MIN_CONFIDENCE, Checking, Level
 
@@ -18,9 +20,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Name = Annotated[str | None, Option(help="The corpus's name; needed when there are several.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
 
 
 @app.command()
@@ -36,9 +35,7 @@ def run(
         str | None, Option(help="smoke, demo, laptop (the default with a corpus), gpu or paper.")
     ] = None,
     config: Annotated[Path | None, Option(help="A YAML file of settings.")] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="A.B=V", help="One setting; may be repeated.")
-    ] = None,
+    assignments: Assignments = None,
     until: Annotated[str | None, Option(metavar="ASSET", help="Stop after this asset.")] = None,
     adapt: Annotated[
         str | None,
@@ -47,9 +44,11 @@ def run(
 ) -> None:
     """Run the pipeline. Finished work is reused, and interrupted work resumes."""
     from conrpg_assets.cli.run import run_pipeline
+    from conrpg_assets.settings.request import read_overrides
 
-    assignments = [*(assignments or []), *([f"adapt={adapt}"] if adapt else [])]
-    run_pipeline(corpus or [], name, profile, config, assignments, until)
+    overrides = read_overrides(config) if config else {}
+    overrides |= overrides_from(assignments, {"adapt": adapt})
+    run_pipeline(corpus or [], name, profile, overrides, until)
 
 
 @app.command()
@@ -117,6 +116,9 @@ def ui() -> None:
     from conrpg_assets.cli.ui import serve
 
     serve()
+
+
+app.add_typer(experiments.app)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from conrpg_assets.cli.summary import print_summary
 from conrpg_assets.home import dagster_home, setup_lock
 from conrpg_assets.readers.documents import skipped_files
-from conrpg_assets.settings.request import Request, parse_assignment, read_overrides
+from conrpg_assets.settings.request import Request
 from conrpg_assets.stages.graph import STAGES
 from conrpg_assets.store.corpus import DEMO, Corpus
 from conrpg_models.errors import ConRPGError
@@ -19,13 +19,9 @@ def run_pipeline(
     paths: list[str],
     name: str | None,
     profile: str | None,
-    config: Path | None,
-    assignments: list[str],
+    overrides: dict[str, Any],
     until: str | None,
 ) -> None:
-    overrides = read_overrides(config) if config else {}
-    for assignment in assignments:
-        overrides |= parse_assignment(assignment)
     assets = list(STAGES)
     if until and until not in assets:
         raise ConRPGError(f"There is no asset {until}. Use one of: {', '.join(assets)}.")

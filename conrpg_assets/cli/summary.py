@@ -1,10 +1,12 @@
 """What `conrpg run` prints when it ends."""
 
+import shlex
 from itertools import groupby
 
 from duckdb import DuckDBPyConnection
 
 from conrpg_assets.cli.terminal import plain, print_table
+from conrpg_assets.experiments.measuring import TITLES, with_interval
 from conrpg_assets.store.corpus import Corpus, Output
 from conrpg_assets.store.tables import connect, query
 
@@ -24,24 +26,48 @@ def print_summary(corpus: Corpus, cached: dict[str, bool]) -> None:
             print("\nSelected pairs, at random")
             sample = "SELECT sentence_a, sentence_b FROM selected_pairs ORDER BY pair_key"
             _print_pairs(database.sql(sample).limit(_SHOWN).fetchall())
-        if "paraphrase_model" in outputs:
-            tried = database.sql("FROM sample_paraphrases").fetchall()
+        if "evaluation" in outputs:
+            held_out = "SELECT source, output FROM evaluation_rows WHERE set = 'held_out'"
+            tried = database.sql(held_out).fetchall() if outputs["evaluation"].parts() else []
             made = [row for row in tried if row[1]]
             print(f"\nSentences kept out of training: {len(made)} of {len(tried)} got a paraphrase")
             _print_pairs(made[:_SHOWN])
+            _print_evaluation(outputs["evaluation"])
 
     print(f"\nTables: {corpus.database}")
     if "paraphrase_model" in outputs:
         print(f"Model:  {corpus.model}")
-        print(f'Next:   conrpg paraphrase --name {corpus.name} "How can we solve this problem?"')
+        which = f"--name {corpus.name}"
+        if "finetuned_model" in outputs and outputs["finetuned_model"].model.exists():
+            print(f"Tuned:  {corpus.finetuned}")
+            which = f"--model {shlex.quote(str(corpus.finetuned))}"
+        print(f'Next:   conrpg paraphrase {which} "How can we solve this problem?"')
     else:
         print(f"Next:   conrpg run --name {corpus.name}")
+
+
+def _print_evaluation(output: Output) -> None:
+    flat = output.manifest["metrics"]
+    sets = [name.removesuffix(".rows") for name in flat if name.endswith(".rows")]
+    print(f"\nEvaluation of {output.manifest['notes']['model']}, with 95% intervals")
+    print_table(
+        ["set", "metric", "model", "copying"],
+        [
+            (one, TITLES[name], with_interval(flat, f"{one}.{name}"), flat[f"{one}.copy.{name}"])
+            for one in sets
+            for name in ("ibleu", "self_bleu", "bert_ibleu", "good_rate")
+            if f"{one}.{name}" in flat
+        ],
+    )
 
 
 def _time_and_notes(output: Output, reused: bool) -> tuple[str, str]:
     metrics, notes = output.manifest["metrics"], []
     if "final_validation_loss" in metrics:
         notes.append(f"validation loss {metrics['final_validation_loss']:.2f}")
+    if "best_step" in metrics:
+        chosen = f"rate {metrics['learning_rate']:g}, batch {metrics['batch_tokens']}"
+        notes.append(f"{chosen}, step {metrics['best_step']} of {metrics['steps']}")
     if "held_out_accuracy" in metrics:
         accuracy, count = metrics["held_out_accuracy"], metrics["held_out_triples"]
         notes.append(f"{accuracy:.0%} of {count} held-out triples")

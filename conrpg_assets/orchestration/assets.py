@@ -11,6 +11,8 @@ from conrpg_assets.stages.graph import Stage
 
 CORPORA = "corpora"
 _PARTITIONS = dg.DynamicPartitionsDefinition(name=CORPORA)
+# What follows the corpus's name in the model registry.
+_REGISTERED = {"paraphrase_model": "", "finetuned_model": "-finetuned"}
 
 
 def asset_for(stage: Stage) -> dg.AssetsDefinition:
@@ -39,8 +41,10 @@ def asset_for(stage: Stage) -> dg.AssetsDefinition:
                 **output.manifest["notes"],
                 **output.manifest["metrics"],
             }
-            if stage.name == "paraphrase_model":
-                metadata["registered_as"] = tracker.register(run_id, output)
+            if stage.name in _REGISTERED and output.model.exists():
+                metadata["registered_as"] = tracker.register(
+                    run_id, output, _REGISTERED[stage.name]
+                )
         return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(output.key))
 
     return asset

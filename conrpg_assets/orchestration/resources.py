@@ -35,7 +35,7 @@ def plain_failures() -> Iterator[None]:
 
 @dg.resource(config_schema=config_schema(), description="The corpus and the settings of a run.")
 def pipeline_resource(context: dg.InitResourceContext) -> Iterator[Pipeline]:
-    from conrpg_assets.orchestration.tracking import Tracker
+    from conrpg_assets.orchestration.tracking import Tracker, dagster_tags
 
     instance, run = context.instance, context.run
     assert instance and run
@@ -52,7 +52,7 @@ def pipeline_resource(context: dg.InitResourceContext) -> Iterator[Pipeline]:
         with corpus.lock():
             request = request_from(context.resource_config).after(corpus.last_request()).checked()
             corpus.remember(request)
-            tracker = Tracker(corpus.name, request, run.run_id)
+            tracker = Tracker(corpus.name, request, str(request.profile), dagster_tags(run.run_id))
             instance.add_run_tags(run.run_id, {"mlflow/url": tracker.url(tracker.run_id)})
             _close_killed_run(corpus, instance, tracker)
             for other in Corpus.all():

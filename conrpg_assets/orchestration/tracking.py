@@ -2,8 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow import MlflowClient
@@ -35,21 +37,24 @@ def open_experiment() -> tuple[MlflowClient, str]:
         raise ConRPGError(f"Cannot use MLflow; check MLFLOW_TRACKING_URI. {error}") from None
 
 
+def dagster_tags(run_id: str) -> dict[str, str]:
+    link = f"{DAGSTER_URL}/runs/{run_id}"
+    return {
+        "dagster.run_id": run_id,
+        "dagster.url": link,
+        "mlflow.note.content": f"[This run in Dagster]({link})",
+    }
+
+
 class Tracker:
-    def __init__(self, corpus: str, request: Request, dagster_run: str) -> None:
+    def __init__(self, corpus: str, request: Request, title: str, tags: dict[str, str]) -> None:
         self._client, self._experiment = open_experiment()
         self._corpus = corpus
-        link = f"{DAGSTER_URL}/runs/{dagster_run}"
-        self._tags = {
-            "corpus": corpus,
-            "dagster.run_id": dagster_run,
-            "dagster.url": link,
-            "mlflow.note.content": f"[This run in Dagster]({link})",
-        }
-        self.run_id = self._start(f"{corpus} ({request.profile})", {})
+        self._tags = {"corpus": corpus, **tags}
+        self.run_id = self._start(f"{corpus} ({title})", {})
         self.failed = False
         settings = {name: value for name, _, value in leaves(request.settings())}
-        self._log(self.run_id, params={"profile": request.profile, **settings})
+        _log(self._client, self.run_id, params={"profile": request.profile, **settings})
 
     def url(self, run_id: str) -> str:
         server = tracking_uri().rstrip("/") if tracking_uri().startswith("http") else MLFLOW_URL
@@ -74,12 +79,16 @@ class Tracker:
         manifest = output.manifest
         values = {name: [(0, value)] for name, value in manifest["metrics"].items()}
         tags = {**manifest["notes"], "key": output.key, "cached": cached}
-        self._log(run_id, manifest["settings"], values | manifest["curves"], tags)
-        self._log(self.run_id, curves={f"{asset}.{name}": one for name, one in values.items()})
+        _log(self._client, run_id, manifest["settings"], values | manifest["curves"], tags)
+        _log(
+            self._client,
+            self.run_id,
+            curves={f"{asset}.{name}": one for name, one in values.items()},
+        )
 
-    def register(self, run_id: str, model: Output) -> str:
+    def register(self, run_id: str, model: Output, suffix: str) -> str:
         """The registry's version of this model, which is added only once."""
-        name = f"conrpg-{self._corpus}"
+        name = f"conrpg-{self._corpus}{suffix}"
         if not self._client.search_registered_models(f"name = '{name}'"):
             self._client.create_registered_model(name)
         known = self._client.search_model_versions(f"name = '{name}' AND tag.key = '{model.key}'")
@@ -98,21 +107,39 @@ class Tracker:
         run = self._client.create_run(self._experiment, tags=self._tags | tags, run_name=name)
         return str(run.info.run_id)
 
-    def _log(
-        self,
-        run_id: str,
-        params: Mapping[str, Any] | None = None,
-        curves: Mapping[str, list[Any]] | None = None,
-        tags: Mapping[str, Any] | None = None,
-    ) -> None:
-        now = int(time.time() * 1000)
-        self._client.log_batch(
-            run_id,
-            metrics=[
-                Metric(name, value, now, step)
-                for name, points in (curves or {}).items()
-                for step, value in points[:: len(points) // _CURVE_POINTS + 1]
-            ],
-            params=[Param(name, str(value)) for name, value in (params or {}).items()],
-            tags=[RunTag(name, str(value)) for name, value in (tags or {}).items()],
-        )
+
+def log_result(
+    name: str,
+    tags: Mapping[str, str],
+    params: Mapping[str, Any],
+    metrics: Mapping[str, float],
+    files: Callable[[Path], None],
+) -> None:
+    """A run for work that is over. `files` writes its artifacts into a folder."""
+    client, experiment = open_experiment()
+    run_id = client.create_run(experiment, tags=dict(tags), run_name=name).info.run_id
+    _log(client, run_id, params, {name: [(0, value)] for name, value in metrics.items()})
+    with TemporaryDirectory() as folder:
+        files(Path(folder))
+        client.log_artifacts(run_id, folder)
+    client.set_terminated(run_id)
+
+
+def _log(
+    client: MlflowClient,
+    run_id: str,
+    params: Mapping[str, Any] | None = None,
+    curves: Mapping[str, list[Any]] | None = None,
+    tags: Mapping[str, Any] | None = None,
+) -> None:
+    now = int(time.time() * 1000)
+    client.log_batch(
+        run_id,
+        metrics=[
+            Metric(name, value, now, step)
+            for name, points in (curves or {}).items()
+            for step, value in points[:: len(points) // _CURVE_POINTS + 1]
+        ],
+        params=[Param(name, str(value)) for name, value in (params or {}).items()],
+        tags=[RunTag(name, str(value)) for name, value in (tags or {}).items()],
+    )

@@ -1,10 +1,10 @@
-"""Rows with named columns, from JSON Lines or a delimited table."""
+"""Rows with named columns, from JSON Lines, Parquet or a delimited table."""
 
 import csv
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from conrpg_models.errors import ConRPGError
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 DELIMITED = (".csv", ".tsv")
+PARQUET = (".parquet",)
 
 # A line number, and the row's values by column name.
 Record = tuple[int, dict[str, Any]]
@@ -27,14 +28,22 @@ class Table:
 
 def read_records(path: Path, columns: Sequence[str], advice: str = "") -> Iterator[Record]:
     """Names are in lower case. Every row has `columns`, each as text or None."""
-    if format_of(path) in JSON_LINES:
-        rows = read_objects(path)
-    else:
-        table = read_table(path, columns)
-        rows = ((line, dict(zip(table.header, cells, strict=False))) for line, cells in table.rows)
-    for line, row in rows:
+    for line, row in read_rows(path, columns):
         for column in columns:
             text_field(row, column, f"{path}, line {line}", advice)
+        yield line, row
+
+
+def read_rows(path: Path, columns: Sequence[str]) -> Iterator[Record]:
+    """Names are in lower case. `columns` serve only to find a delimited table's header."""
+    if format_of(path) in JSON_LINES:
+        rows = read_objects(path)
+    elif format_of(path) in PARQUET:
+        rows = _read_parquet(path)
+    else:
+        table = read_table(path, columns)
+        rows = ((line, dict(zip_longest(table.header, cells))) for line, cells in table.rows)
+    for line, row in rows:
         yield line, {name.strip().lower(): value for name, value in row.items()}
 
 
@@ -65,16 +74,34 @@ def read_objects(path: Path) -> Iterator[Record]:
         yield line, row
 
 
+def _read_parquet(path: Path) -> Iterator[Record]:
+    from pyarrow import ArrowException, parquet
+
+    try:
+        batches = parquet.ParquetFile(path).iter_batches()
+        yield from enumerate((row for batch in batches for row in batch.to_pylist()), start=1)
+    except (OSError, ArrowException) as error:
+        raise ConRPGError(f"Cannot read {path}: {error}") from None
+
+
+def header_with(columns: Sequence[str], line: str, separators: str = ",;\t|") -> str | None:
+    """The separator by which `line` names these columns, if it does."""
+    for separator in separators:
+        if set(columns) <= {cell.strip(' "').lower() for cell in line.split(separator)}:
+            return separator
+    return None
+
+
 def read_table(path: Path, columns: Sequence[str]) -> Table:
     """The header is the first line that names the columns, which also shows the separator."""
     lines = read_lines(path)
     for header_line, text in enumerate(lines, start=1):
-        for separator in "\t,;|" if format_of(path) == ".tsv" else ",;\t|":
-            if set(columns) <= {cell.strip(' "').lower() for cell in text.split(separator)}:
-                rest = (f"{line}\n" for line in chain([text], lines))
-                reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
-                header = next(reader)
-                return Table(header, separator, _rows(path, reader, len(header), header_line - 1))
+        separators = "\t,;|" if format_of(path) == ".tsv" else ",;\t|"
+        if separator := header_with(columns, text, separators):
+            rest = (f"{line}\n" for line in chain([text], lines))
+            reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
+            header = next(reader)
+            return Table(header, separator, _rows(path, reader, len(header), header_line - 1))
     raise ConRPGError(f"{path} has no header with the columns {', '.join(columns)}.")
 
 

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from conrpg_assets.readers.documents import corpus_files
 from conrpg_assets.readers.files import read_text
+from conrpg_assets.readers.pairs import read_cases, read_pairs
 from conrpg_assets.readers.preferences import read_preferences
-from conrpg_assets.settings.schema import MODEL_SETTINGS, Settings, leaves
+from conrpg_assets.settings.schema import MODEL_SETTINGS, PAIR_FILE_SETTINGS, Settings, leaves
 from conrpg_models.errors import ConRPGError
 
 PROFILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("profiles/*.yaml"))}
@@ -46,6 +47,14 @@ class Request:
         for name in overrides.keys() & {*MODEL_SETTINGS, "ranking.preferences"}:
             if overrides[name] and Path(overrides[name]).exists():
                 overrides[name] = str(Path(overrides[name]).resolve())
+        for name in filter(overrides.get, PAIR_FILE_SETTINGS):
+            is_list = isinstance(overrides[name], list)
+            paths = [
+                Path(p).absolute() for p in (overrides[name] if is_list else [overrides[name]])
+            ]
+            for path in paths:
+                next((read_cases if is_list else read_pairs)(path, settings.evaluation.columns))
+            overrides[name] = list(map(str, paths)) if is_list else str(paths[0])
         corpus = [str(Path(path).absolute()) for path in self.corpus]
         return Request(corpus, self.profile, overrides)
 
@@ -82,6 +91,8 @@ def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         parent = _FIELDS.get(name.rpartition(".")[0])
         if isinstance(value, Mapping):
             overrides |= flattened(value, f"{name}.")
+        elif name in _FIELDS and get_origin(_FIELDS[name].type) is tuple:
+            overrides[name] = list(value) if isinstance(value, list | tuple) else [value]
         elif name in _FIELDS or (parent and parent.type == dict[str, float]):
             overrides[name] = value
         elif value is not None or not _inside(name):  # YAML reads an empty section as null

@@ -24,6 +24,18 @@ MODEL_SETTINGS = (
     "gates.embedding_model",
     "gates.entailment_model",
     "gates.grammar_model",
+    "evaluation.judge",
+    "evaluation.bert_score_model",
+    "baselines.chat_model",
+    "baselines.translation.there",
+    "baselines.translation.back",
+)
+# Each names one file of paraphrases, or a list of them.
+PAIR_FILE_SETTINGS = (
+    "finetuning.pairs",
+    "finetuning.valid",
+    "evaluation.files",
+    "evaluation.valid",
 )
 AddedFeature = Literal["similarity", "entailment", "fluency"]
 
@@ -149,6 +161,70 @@ class Checks:
 
 
 @dataclass(frozen=True)
+class Finetuning:
+    pairs: str | None = setting(None, "Labelled pairs to fine-tune the paraphraser on; null: none.")
+    valid: str | None = setting(None, "Validation pairs; null: up to a tenth of `pairs`.")
+    validation_rows: int = setting(500, "Most validation rows that are used.", ge=1)
+    both_directions: bool = setting(True, "Also train on each pair's mirror image.")
+    learning_rates: tuple[float, ...] = setting((5e-5,), "Rates tried beside that of `training`.")
+    batch_sizes: tuple[int, ...] = setting((1200,), "The same for its `batch_tokens`.")
+    trial_examples: int = setting(1600, "Examples in the trial of one rate and batch size.", ge=1)
+    training: Training = Training(
+        examples=45_000,
+        epochs=4,
+        batch_tokens=2400,
+        warmup_steps=5,
+        frozen_layers=4,
+        validation_examples=200,
+    )
+
+    def __post_init__(self) -> None:
+        if min([1, *self.learning_rates, *self.batch_sizes]) <= 0:
+            raise ValueError("learning_rates and batch_sizes must be above 0")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    held_out: int = setting(100, "Most validation sentences of the corpus to score.", ge=0)
+    files: tuple[str, ...] = setting((), "Benchmarks to score, and to keep out of training.")
+    columns: tuple[str, ...] = setting((), "The two columns of a table of pairs, if unusual.")
+    limit: int | None = setting(None, "Score only this many first rows of each file.", ge=1)
+    decoding: Literal["default", "benchmark"] = setting(
+        "default", "For the files: as `paraphrase` does, or beam search without gates."
+    )
+    beams: int = setting(8, "Beam width of the benchmark decoding.", ge=1, le=64)
+    valid: str | None = setting(None, "Validation pairs to choose the benchmark decoding on.")
+    valid_rows: int = setting(500, "Most of their rows that are used.", ge=1)
+    model_rows: int = setting(200, "Rows behind each model-based metric; 0: none.", ge=0)
+    judge: str | None = setting(
+        "facebook/bart-large-mnli", "Entailment model behind the good rate; null: none."
+    )
+    bert_score_model: str | None = setting(
+        "FacebookAI/roberta-large", "BERT-style encoder behind BERT-iBLEU; null: none."
+    )
+    bert_score_layers: int = setting(17, "The layer whose states BERTScore compares.", ge=1)
+
+    def __post_init__(self) -> None:
+        if len(self.columns) not in (0, 2):
+            raise ValueError("columns takes two names")
+
+
+@dataclass(frozen=True)
+class Translation:
+    there: str | None = setting(None, "Model that translates into the pivot language.")
+    back: str | None = setting(None, "Model that translates back.")
+    there_prompt: str = setting("", "Put before each of the first model's inputs.")
+    back_prompt: str = setting("", "Put before each of the second model's inputs.")
+
+
+@dataclass(frozen=True)
+class Baselines:
+    sentences: int = setting(4000, "Corpus sentences that a trained baseline learns from.", ge=1)
+    translation: Translation = Translation()
+    chat_model: str = setting("HuggingFaceTB/SmolLM2-1.7B-Instruct", "The prompted baseline.")
+
+
+@dataclass(frozen=True)
 class Settings:
     seed: int = setting(0, "Seeds every draw and all training.", ge=0, le=2**31)
     adapt: str | None = setting(
@@ -171,6 +247,9 @@ class Settings:
     paraphrase_model: Training = Training(
         examples=10_000, batch_tokens=900, learning_rate=1.5e-4, frozen_layers=4
     )
+    finetuning: Finetuning = Finetuning()
+    evaluation: Evaluation = Evaluation()
+    baselines: Baselines = Baselines()
 
     def __post_init__(self) -> None:
         if self.adapt and not self.distillation.sentences:

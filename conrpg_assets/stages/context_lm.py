@@ -31,6 +31,8 @@ def build(job: Job) -> None:
     gates, later = job.settings.gates, [job.settings.teacher.model]
     if gates.enabled or job.settings.ranking.labeller == "models":
         later += [gates.embedding_model, gates.entailment_model]
+    if job.settings.evaluation.model_rows:
+        later += [job.settings.evaluation.judge, job.settings.evaluation.bert_score_model]
     for name in filter(None, [*later, gates.grammar_model if gates.enabled else None]):
         load_pretrained(AutoConfig, name)
 

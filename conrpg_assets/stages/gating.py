@@ -1,5 +1,6 @@
 """Pairs each source's candidates and gates the pairs, a shard at a time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -31,10 +32,10 @@ class Shard:
         return pl.read_parquet(self.output.part(table, self.index), glob=False)
 
 
-def shards_of(job: Job) -> list[Shard]:
+def shards_of(inputs: Mapping[str, Output]) -> list[Shard]:
     """The seed's shards come first, so they have the same numbers in every stage."""
     assets = ("candidates", "teacher_candidates", "distilled_candidates")
-    outputs = [job.inputs[asset] for asset in assets if asset in job.inputs]
+    outputs = [inputs[asset] for asset in assets if asset in inputs]
     return [Shard(one, index) for one in outputs for index in range(len(one.parts("candidates")))]
 
 

@@ -2,16 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from conrpg_assets.experiments.measuring import set_names
 from conrpg_assets.readers.documents import corpus_digest
+from conrpg_assets.readers.pairs import read_cases
 from conrpg_assets.readers.preferences import read_preferences
 from conrpg_assets.settings.request import Request
-from conrpg_assets.settings.schema import MODEL_SETTINGS, Settings, leaves
-from conrpg_assets.store.corpus import Corpus
+from conrpg_assets.settings.schema import MODEL_SETTINGS, PAIR_FILE_SETTINGS, Settings, leaves
+from conrpg_assets.stages.held_back import held_back_pairs
+from conrpg_assets.stages.supervised import supervised
+from conrpg_assets.store.corpus import Corpus, Output
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,11 @@ class Stage:
     uses_models: bool = True
     # Whatever else the result depends on: the content of the user's files.
     content: Callable[[Request, Settings], Any] = lambda request, settings: None
+    # The input whose pairs it takes for training, less those that hold an evaluation sentence.
+    screens: str | None = None
+
+    def held_back(self, settings: Settings, inputs: Mapping[str, Output]) -> list[str]:
+        return held_back_pairs(self.screens, inputs, settings.evaluation) if self.screens else []
 
     def chosen_settings(self, settings: Settings) -> dict[str, Any]:
         return {
@@ -32,14 +41,17 @@ class Stage:
             if any(f"{name}.".startswith(f"{chosen}.") for chosen in self.settings)
         }
 
-    def key(self, request: Request, input_keys: dict[str, str]) -> str:
+    def key(self, request: Request, inputs: Mapping[str, Output]) -> str:
         """Where a setting names a path, what it holds counts in its place."""
         settings = request.settings()
         chosen = {
             name: _CONTENT_OF[name](value) if value and name in _CONTENT_OF else value
             for name, value in self.chosen_settings(settings).items()
         }
+        input_keys = {asset: inputs[asset].key for asset in self.inputs}
         identity = [self.version, chosen, self.content(request, settings), input_keys]
+        # So a benchmark that shares no sentence with the pairs retrains nothing.
+        identity += self.held_back(settings, inputs)
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -58,7 +70,16 @@ def _corpus_identity(request: Request, settings: Settings) -> str:
     return f"{digest} with lone sentences" if settings.adapt else digest
 
 
+def _benchmarks_identity(request: Request, settings: Settings) -> list[Any]:
+    options, digest = settings.evaluation, hashlib.sha256()
+    for path in filter(None, [*options.files, options.valid]):
+        digest.update(repr(list(read_cases(Path(path), options.columns))).encode())
+    return [set_names(options.files), digest.hexdigest()]
+
+
 _CONTENT_OF: dict[str, Callable[[str], Any]] = {
+    # A stage's `content` covers these.
+    **dict.fromkeys(PAIR_FILE_SETTINGS, bool),
     **dict.fromkeys(MODEL_SETTINGS, _model_identity),
     "ranking.preferences": lambda path: read_preferences(Path(path)),
     "adapt": lambda name: Corpus(name).trained()["paraphrase_model"].key,
@@ -120,6 +141,7 @@ STAGES = {
             "The paraphraser that self-distillation starts from.",
             inputs=("seed_pairs",),
             settings=(*_PARAPHRASER, "adapt", "distillation.training"),
+            screens="seed_pairs",
         ),
         Stage(
             "distilled_candidates",
@@ -152,6 +174,7 @@ STAGES = {
             inputs=("scored_pairs", "ranking_weights"),
             settings=("selection",),
             uses_models=False,
+            screens="scored_pairs",
         ),
         Stage(
             "paraphrase_model",
@@ -159,5 +182,39 @@ STAGES = {
             inputs=("selected_pairs", "seed_model"),
             settings=(*_PARAPHRASER, "paraphrase_model"),
         ),
+        Stage(
+            "finetuned_model",
+            "The paraphraser, trained further on labelled pairs if finetuning.pairs names some "
+            "(3.4).",
+            inputs=("paraphrase_model",),
+            settings=("seed", "finetuning", "evaluation.beams"),
+            content=lambda _, settings: settings.finetuning.pairs and supervised(settings).digest(),
+        ),
+        Stage(
+            "evaluation",
+            "A row of `evaluation_rows` is a held-out sentence or a benchmark's row, with the last "
+            "model's output and its scores (4.2).",
+            inputs=("corpus_shards", "paraphrase_model", "finetuned_model"),
+            settings=("seed", "evaluation"),
+            content=_benchmarks_identity,
+        ),
     )
+}
+
+_CORRUPTION = Stage(
+    "corruption_model",
+    "The Corruption baseline (4.2).",
+    # The context LM lends its tokenizer to a model that starts from scratch.
+    inputs=("corpus_shards", "context_lm"),
+    settings=(*_PARAPHRASER, "sampling", "paraphrase_model", "baselines.sentences"),
+)
+# Built on demand by `conrpg evaluate`, and cached like the assets.
+BASELINES = {
+    "corruption": _CORRUPTION,
+    "back-translation": replace(
+        _CORRUPTION,
+        name="back_translation_model",
+        description="The back-translation baseline (4.2).",
+        settings=(*_CORRUPTION.settings, "baselines.translation"),
+    ),
 }

@@ -1,32 +1,15 @@
-"""Section 3.4: trains the paraphraser, and tries it on sentences that it never saw."""
+"""Section 3.4: trains the paraphraser."""
 
-import gc
 from pathlib import Path
 from string import Template
 
-import polars as pl
-
-from conrpg_assets.stages.contexts import draw_contexts
 from conrpg_assets.stages.job import Job
 from conrpg_assets.stages.training import train_paraphraser
-from conrpg_models.options import Window
-from conrpg_models.paraphraser import Paraphraser
-
-_SAMPLES = 40
 
 
 def build(job: Job) -> None:
-    settings, folder = job.settings, job.output.model
-    train_paraphraser(job, "FROM selected_pairs", settings.paraphrase_model)
-    gc.collect()
-    (folder / "README.md").write_text(_model_card(job))
-
-    draw_contexts(job, "unseen", "validation", _SAMPLES, Window(), settings.distillation.sampling)
-    sentences = job.rows("unseen", 0, _SAMPLES)["sentence"].to_list()
-    results = Paraphraser.load(folder, settings.compute).paraphrase(sentences, n=1)
-    rows = [(r.source, r.paraphrases[0].text if r.paraphrases else None) for r in results]
-    columns = {"sentence": str, "paraphrase": str}
-    job.write("sample_paraphrases", pl.DataFrame(rows, schema=columns, orient="row"))
+    train_paraphraser(job, "FROM selected_pairs", job.settings.paraphrase_model)
+    (job.output.model / "README.md").write_text(_model_card(job))
 
 
 def _model_card(job: Job) -> str:

@@ -3,8 +3,10 @@
 import gc
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
+
+import polars as pl
 
 from conrpg_assets.settings.request import Request
 from conrpg_assets.stages.checks import require_passed_checks
@@ -28,37 +30,7 @@ def materialize(
     if "selected_pairs" in inputs:
         # Dagster's blocking checks stop only their own run.
         require_passed_checks(inputs["selected_pairs"], settings.checks)
-    input_keys = {asset: inputs[asset].key for asset in stage.inputs}
-    output = corpus.output(stage.name, stage.key(request, input_keys))
-
-    cached, chosen = output.finished, stage.chosen_settings(settings)
-    if not cached:
-        began = time.monotonic()
-        if stage.uses_models:
-            from conrpg_assets.model_process import prepare_for_models
-            from conrpg_models.network.runtime import release_freed_memory
-
-            prepare_for_models()
-        output.folder.mkdir(parents=True, exist_ok=True)
-        with connect(inputs, output.folder) as database:
-            job = Job(stage.name, request, settings, chosen, inputs, output, database, log)
-            import_module(f"conrpg_assets.stages.{stage.name}").build(job)
-        if stage.key(request, input_keys) != output.key:
-            shutil.rmtree(output.folder)
-            raise ConRPGError(f"A file changed while {stage.name} was reading it. Run again.")
-        output.finish(
-            {
-                "inputs": input_keys,
-                "settings": chosen,
-                "metrics": {**job.metrics, "seconds": round(time.monotonic() - began, 1)},
-                "curves": job.curves,
-                "notes": job.notes,
-            }
-        )
-        # Models sit in reference cycles, and the next stage needs their memory.
-        gc.collect()
-        if stage.uses_models:
-            release_freed_memory()
+    output, cached = build(stage, corpus, request, inputs, log)
 
     before = corpus.current()
     after = before | {stage.name: output}
@@ -66,3 +38,45 @@ def materialize(
         publish(corpus, after)
     corpus.set_current(after)
     return output, cached
+
+
+def build(
+    stage: Stage,
+    corpus: Corpus,
+    request: Request,
+    inputs: Mapping[str, Output],
+    log: Callable[[str], None] = lambda message: None,
+) -> tuple[Output, bool]:
+    """The same from any `inputs`, without making the output the corpus's current one."""
+    settings, output = request.settings(), corpus.output(stage.name, stage.key(request, inputs))
+    if output.finished:
+        return output, True
+    began, chosen = time.monotonic(), stage.chosen_settings(settings)
+    if stage.uses_models:
+        from conrpg_assets.model_process import prepare_for_models
+        from conrpg_models.network.runtime import release_freed_memory
+
+        prepare_for_models()
+    output.folder.mkdir(parents=True, exist_ok=True)
+    with connect(inputs, output.folder) as database:
+        held_back = pl.Series("pair_key", stage.held_back(settings, inputs), pl.String)
+        database.register("held_back", held_back.to_frame())
+        job = Job(stage.name, request, settings, chosen, inputs, output, database, log)
+        import_module(f"conrpg_assets.stages.{stage.name}").build(job)
+    if stage.key(request, inputs) != output.key:
+        shutil.rmtree(output.folder)
+        raise ConRPGError(f"A file changed while {stage.name} was reading it. Run again.")
+    output.finish(
+        {
+            "inputs": {asset: inputs[asset].key for asset in stage.inputs},
+            "settings": chosen,
+            "metrics": {**job.metrics, "seconds": round(time.monotonic() - began, 1)},
+            "curves": job.curves,
+            "notes": job.notes,
+        }
+    )
+    # Models sit in reference cycles, and the next stage needs their memory.
+    gc.collect()
+    if stage.uses_models:
+        release_freed_memory()
+    return output, False

@@ -5,7 +5,7 @@ from conrpg_assets.stages.job import Job, counts_by
 
 
 def build(job: Job) -> None:
-    shards, gate = shards_of(job), Gatekeeper(job)
+    shards, gate = shards_of(job.inputs), Gatekeeper(job)
     if not shards or not job.settings.distillation.sentences:
         return
     for index in job.missing_shards("seed_pairs", len(shards)):

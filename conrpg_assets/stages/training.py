@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
 
 from conrpg_assets.stages.job import Job
 from conrpg_assets.store.tables import query
 from conrpg_models.context_lm import MAX_SENTENCE_TOKENS
 from conrpg_models.controls import Levels, add_controls
+from conrpg_models.errors import ConRPGError
 from conrpg_models.gates.meaning import Pair, Similarity
 from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.vocabulary import Vocabulary
@@ -35,6 +35,8 @@ def run_training(
     examples: Examples,
     validation: Sequence[Example],
     options: Training,
+    keep_best: bool = False,
+    name: str = "training",
 ) -> None:
     with ExitStack() as stack:
         advance, shown = None, 0
@@ -55,8 +57,9 @@ def run_training(
             options,
             job.training_runtime,
             job.settings.seed,
-            job.output.training_state,
+            job.output.state_file(name),
             on_step,
+            keep_best=keep_best,
         )
     job.curves |= {
         "training_loss": history.training_loss,
@@ -69,6 +72,9 @@ def run_training(
     }
     if history.validation_loss:
         job.metrics["final_validation_loss"] = history.validation_loss[-1][1]
+    if keep_best:
+        job.metrics["best_step"] = history.best_step
+        job.metrics["final_validation_loss"] = dict(history.validation_loss)[history.best_step]
 
 
 def pair_backbone(job: Job) -> Checkpoint:
@@ -77,32 +83,65 @@ def pair_backbone(job: Job) -> Checkpoint:
     return checkpoint
 
 
+def draw_pairs(
+    job: Job, table: str, count: int, mirrored: bool = True, held_out_share: float = 0.02
+) -> None:
+    """Creates the table `training` or `validation` from the view `pairs`."""
+    job.database.execute(
+        f"CREATE TABLE {table} AS {query('training_pairs')}",
+        {
+            "seed": str(job.settings.seed),
+            "held_out": table == "validation",
+            "share": held_out_share,
+            "mirrored": mirrored,
+            "count": count,
+        },
+    )
+
+
+def _texts(job: Job, table: str, first: int, last: int) -> list[Pair]:
+    return job.rows(table, first, last).select("source", "target").rows()
+
+
+def loader(
+    job: Job, table: str, checkpoint: Checkpoint, levels: Levels | None = None
+) -> Callable[[int, int], list[Example]]:
+    return lambda first, last: pair_examples(checkpoint, _texts(job, table, first, last), levels)
+
+
 def train_on_pairs(
-    job: Job, checkpoint: Checkpoint, pairs: str, options: Training, controls: bool = False
+    job: Job,
+    checkpoint: Checkpoint,
+    pairs: str,
+    options: Training,
+    controls: bool = False,
+    mirrored: bool = True,
 ) -> list[Pair]:
-    """Trains on both directions of the pairs that the query `pairs` gives; returns a sample."""
+    """Trains on the pairs that the query `pairs` gives, and returns a sample."""
     job.database.execute(f"CREATE VIEW pairs AS {pairs}")
-    sizes = {"training": options.examples, "validation": options.validation_examples}
-    for table, count in sizes.items():
-        job.database.execute(
-            f"CREATE TABLE {table} AS {query('training_pairs')}",
-            {"seed": str(job.settings.seed), "held_out": table == "validation", "count": count},
-        )
-
-    def texts(table: str, first: int, last: int) -> list[Pair]:
-        return job.rows(table, first, last).select("source", "target").rows()
-
-    sample, levels = texts("training", 0, _SAMPLE), None
+    draw_pairs(job, "training", options.examples, mirrored)
+    draw_pairs(job, "validation", options.validation_examples, mirrored)
+    sample, levels = _texts(job, "training", 0, _SAMPLE), None
+    if not sample:
+        raise ConRPGError(f"{job.asset} has no pairs to train on.")
     if controls:
         add_controls(checkpoint, job.settings.seed)
         levels = Levels(sample)
-
-    def load(table: str, first: int, last: int) -> list[Example]:
-        return pair_examples(checkpoint, texts(table, first, last), levels)
-
-    examples = Examples(job.count("training"), partial(load, "training"))
-    run_training(job, checkpoint, examples, load("validation", 0, sizes["validation"]), options)
+    examples = Examples(job.count("training"), loader(job, "training", checkpoint, levels))
+    validation = loader(job, "validation", checkpoint, levels)(0, options.validation_examples)
+    run_training(job, checkpoint, examples, validation, options)
     return sample
+
+
+def shortlist_for(
+    job: Job, checkpoint: Checkpoint, targets: list[str], earlier: StoredModel | None = None
+) -> list[int] | None:
+    if not job.settings.candidates.shortlist:
+        return None
+    # A BPE vocabulary lists its commonest tokens first.
+    common = range(min(job.settings.candidates.shortlist, checkpoint.vocabulary.size))
+    inherited = earlier.shortlist if earlier else None
+    return sorted(set(common).union(inherited or (), *checkpoint.vocabulary.encode(targets)))
 
 
 def train_paraphraser(job: Job, pairs: str, options: Training) -> None:
@@ -111,13 +150,7 @@ def train_paraphraser(job: Job, pairs: str, options: Training) -> None:
     earlier = StoredModel.load(seed.model) if seed and seed.model.exists() else None
     checkpoint = earlier.checkpoint if earlier else pair_backbone(job)
     sample = train_on_pairs(job, checkpoint, pairs, options, settings.controls)
-    shortlist = None
-    if settings.candidates.shortlist:
-        # A BPE vocabulary lists its commonest tokens first.
-        common = range(min(settings.candidates.shortlist, checkpoint.vocabulary.size))
-        written = checkpoint.vocabulary.encode([target for _, target in sample])
-        inherited = earlier.shortlist if earlier else None
-        shortlist = sorted(set(common).union(inherited or (), *written))
+    shortlist = shortlist_for(job, checkpoint, [target for _, target in sample], earlier)
     cut_at_limit = settings.candidates.decoding.cut_at_limit
     swaps = earlier.swaps if earlier else {}
     # A model's own rewrites would only confirm its slips.

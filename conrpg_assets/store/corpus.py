@@ -66,12 +66,15 @@ class Output:
         return self.folder.name
 
     @property
+    def asset(self) -> str:
+        return self.folder.parent.name
+
+    @property
     def model(self) -> Path:
         return self.folder / "model"
 
-    @property
-    def training_state(self) -> Path:
-        return self.folder / "training_state.pt"
+    def state_file(self, training: str) -> Path:
+        return self.folder / f"{training}_state.pt"
 
     @property
     def finished(self) -> bool:
@@ -83,7 +86,23 @@ class Output:
 
     def finish(self, manifest: dict[str, Any]) -> None:
         write_json(self.folder / "manifest.json", manifest)
-        self.training_state.unlink(missing_ok=True)
+        for state in self.folder.glob("*_state.*"):
+            state.unlink()
+
+    def inputs(self) -> dict[str, "Output"]:
+        keys = self.manifest.get("inputs", {})
+        return {asset: Output(self.folder.parents[1] / asset / key) for asset, key in keys.items()}
+
+    def lineage(self) -> dict[str, "Output"]:
+        """This output and all behind it, even those that have been superseded since."""
+        outputs = {self.asset: self}
+        for parent in self.inputs().values():
+            outputs |= parent.lineage()
+        return outputs
+
+    def siblings(self) -> list["Output"]:
+        """The asset's finished outputs."""
+        return [Output(path.parent) for path in sorted(self.folder.parent.glob("*/manifest.json"))]
 
     def part(self, table: str, index: int = 0) -> Path:
         return self.folder / table / f"part-{index:05}.parquet"
@@ -103,6 +122,7 @@ class Corpus:
         self.folder = home() / "corpora" / name
         self.database = self.folder / "conrpg.duckdb"
         self.model = self.folder / "model"
+        self.finetuned = self.folder / "finetuned"
 
     @staticmethod
     def all() -> list["Corpus"]:
@@ -135,23 +155,21 @@ class Corpus:
         return {asset: output for asset, output in outputs.items() if output.finished}
 
     def set_current(self, outputs: dict[str, Output]) -> None:
-        if "paraphrase_model" in outputs:
-            target = outputs["paraphrase_model"].model.relative_to(self.folder)
-            if not self.model.is_symlink() or self.model.readlink() != target:
-                with atomically(self.model) as scratch:
+        for asset, link in (("paraphrase_model", self.model), ("finetuned_model", self.finetuned)):
+            # A run with no fine-tuning leaves the link to the last fine-tuned model.
+            if asset not in outputs or not outputs[asset].model.exists():
+                continue
+            target = outputs[asset].model.relative_to(self.folder)
+            if not link.is_symlink() or link.readlink() != target:
+                with atomically(link) as scratch:
                     scratch.symlink_to(target, target_is_directory=True)
         write_json(self.folder / "current.json", {a: output.key for a, output in outputs.items()})
 
     def trained(self) -> dict[str, Output]:
-        """The outputs behind the current paraphraser, even if some have been superseded since."""
+        """The outputs behind the current paraphraser."""
         if "paraphrase_model" not in (current := self.current()):
             raise ConRPGError(f"There is no trained corpus called {self.name} to adapt.")
-        outputs = {"paraphrase_model": current["paraphrase_model"]}
-        for output in (queue := list(outputs.values())):
-            for asset, key in output.manifest.get("inputs", {}).items():
-                outputs[asset] = self.output(asset, key)
-                queue.append(outputs[asset])
-        return outputs
+        return current["paraphrase_model"].lineage()
 
     def require(self, asset: str) -> dict[str, Output]:
         """The current outputs of an asset and its ancestors, which must agree with each other."""

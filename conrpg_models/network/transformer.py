@@ -78,6 +78,9 @@ class _Layer:
 
 
 def _attend(query: Tensor, keys_values: Tensor, mask: Tensor, layout: Layout) -> Tensor:
+    if keys_values.requires_grad and query.device.type == "cpu":
+        # The CPU's backward kernel is several times slower in bfloat16.
+        query, keys_values = query.float(), keys_values.float()
     keys, values = keys_values.unbind(1)
     mixed = scaled_dot_product_attention(query, keys, values, attn_mask=mask)
     return layout.pack(mixed.transpose(1, 2)).flatten(1)

@@ -28,6 +28,7 @@ class Search:
     wording: Level = "medium"
     order: Level = "medium"
     keep: Collection[str] = ()
+    plain: bool = False  # the model's own likeliest outputs, with no steering of any kind
 
 
 class Rewriter:
@@ -52,13 +53,14 @@ class Rewriter:
         start = start_for(self._model.checkpoint, search.wording, search.order)
         for length, rows in by_length.items():
             # The lower bound keeps beam search from shortening a sentence by dropping content.
-            limits = 1 + length * 3 // 4, 10 + length * 5 // 4, self._model.cut_at_limit
+            gamma, fewest = (0, 1) if search.plain else (_GAMMA, 1 + length * 3 // 4)
+            limits = fewest, 10 + length * 5 // 4, self._model.cut_at_limit
             searched = self._decoder.search(
                 [Source(self.vocabulary.frame(encoded[row][0])) for row in rows],
                 start,
-                Decoding(search.beams, _GAMMA, *limits),
+                Decoding(search.beams, gamma, *limits),
                 self.vocabulary.other_forms([sentences[row] for row in rows]),
-                [biases[row] for row in rows],
+                None if search.plain else [biases[row] for row in rows],
             )
             for row, outputs in zip(rows, searched, strict=True):
                 texts = self.vocabulary.decode([output.tokens for output in outputs])

@@ -16,3 +16,4 @@ distillation:
 selection: {max_pairs: 600}
 checks: {min_pairs: 50}
 paraphrase_model: {examples: 1200, batch_tokens: 600, frozen_layers: 6}
+evaluation: {held_out: 40, bert_score_model: null}

@@ -28,3 +28,10 @@ generation_scorer: {<<: *whole_model, batch_tokens: 8000}
 ranking: {triples: 20000}
 selection: {max_pairs: 1000000}
 paraphrase_model: {<<: *whole_model, examples: 2000000, batch_tokens: 8000}
+finetuning:
+  trial_examples: 50000
+  learning_rates: [0.00003]
+  batch_sizes: [16000]
+  training: {<<: *whole_model, epochs: 4, batch_tokens: 8000}
+evaluation: {held_out: 2000, model_rows: 2000}
+baselines: {sentences: 200000}

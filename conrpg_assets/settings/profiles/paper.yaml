@@ -36,3 +36,10 @@ ranking: {triples: 2000, added_features: []}
 selection: {rho: 1, max_pairs: 10000000}
 checks: {max_words: 130}
 paraphrase_model: {<<: *pairs, examples: 20000000}  # each pair in both directions
+finetuning:
+  trial_examples: 50000
+  learning_rates: [0.00003]
+  batch_sizes: [4000]
+  training: {<<: *pairs, epochs: 4, warmup_steps: 0}
+evaluation: {held_out: 2000, model_rows: 2000}
+baselines: {sentences: 10000000}

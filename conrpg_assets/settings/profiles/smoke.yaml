@@ -32,3 +32,10 @@ ranking: {labeller: lexical, triples: 300, added_features: []}
 selection: {rho: 1}
 checks: {min_pairs: 3, max_length_ratio: 50, min_diversity: 0, min_generation: -20}
 paraphrase_model: {<<: *tiny, epochs: 8}
+finetuning:
+  trial_examples: 40
+  learning_rates: [0.0005]
+  batch_sizes: [100]
+  training: {<<: *tiny, epochs: 4}
+evaluation: {held_out: 20, beams: 3, judge: null, bert_score_model: null}
+baselines: {sentences: 200}

@@ -1,4 +1,4 @@
-"""What makes a paraphrase good, by a judge that the pipeline never uses.
+"""What makes a paraphrase good, by a judge that only ever evaluates.
 
 It is faithful (entailment of 0.5 or more both ways, and the same digit runs), reworded (sentence
 BLEU of at most 60) and repeats no word bigram that its source lacks.
@@ -12,7 +12,7 @@ from itertools import pairwise
 from sacrebleu import sentence_bleu
 
 from conrpg_models.gates.meaning import Entailment, Pair
-from conrpg_models.network.runtime import choose_runtime
+from conrpg_models.network.runtime import Runtime
 from conrpg_models.words import words
 
 UNFAITHFUL = {"not entailed", "other digits"}
@@ -23,22 +23,29 @@ def self_bleu(source: str, output: str) -> float:
 
 
 class Judge:
-    def __init__(self) -> None:
-        self._entailment = Entailment("facebook/bart-large-mnli", choose_runtime())
+    def __init__(self, name: str, runtime: Runtime) -> None:
+        self._entailment = Entailment(name, runtime)
 
-    def __call__(self, pairs: Sequence[Pair]) -> list[set[str]]:
-        """Each pair's faults."""
+    def faults(self, pairs: Sequence[Pair]) -> list[set[str]]:
         scores = self._entailment.both_ways(pairs, floor=0.5)
-        return [_faults(a, b, score) for (a, b), score in zip(pairs, scores, strict=True)]
+        return [
+            _surface_faults(*pair) | (set() if score >= 0.5 else {"not entailed"})
+            for pair, score in zip(pairs, scores, strict=True)
+        ]
+
+    def __call__(self, pairs: Sequence[Pair]) -> list[float]:
+        """100 for each good pair and 0 for the others."""
+        open_pairs = [pair for pair in pairs if not _surface_faults(*pair)]
+        faults = dict(zip(open_pairs, self.faults(open_pairs), strict=True))
+        return [100.0 * (faults.get(pair) == set()) for pair in pairs]
 
 
 def _repeated_bigrams(text: str) -> set[tuple[str, str]]:
     return {bigram for bigram, count in Counter(pairwise(words(text))).items() if count > 1}
 
 
-def _faults(source: str, output: str, entailment: float) -> set[str]:
+def _surface_faults(source: str, output: str) -> set[str]:
     failed = {
-        "not entailed": entailment < 0.5,
         "other digits": sorted(re.findall(r"\d+", source)) != sorted(re.findall(r"\d+", output)),
         "not reworded": self_bleu(source, output) > 60,
         "repeats": bool(_repeated_bigrams(output) - _repeated_bigrams(source)),

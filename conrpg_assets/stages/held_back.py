@@ -1,0 +1,46 @@
+"""Keeps the sentences of evaluation.files out of training."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from conrpg_assets.readers.pairs import read_cases
+from conrpg_assets.settings.schema import Evaluation
+from conrpg_assets.store.corpus import Output
+from conrpg_assets.store.tables import connect, query
+from conrpg_models.metrics import Case
+
+_TRAINED_ON = ("seed_pairs", "selected_pairs", "finetuning_pairs", "baseline_pairs")
+
+
+def sentences_of(cases: Iterable[Case]) -> pl.DataFrame:
+    rows = [(at, text) for at, case in enumerate(cases) for text in (case.source, *case.references)]
+    return pl.DataFrame(rows, schema={"row": int, "sentence": str}, orient="row")
+
+
+def evaluation_cases(settings: Evaluation) -> list[Case]:
+    """Every row, whatever the limit, so that a longer evaluation needs no new model."""
+    return [case for path in settings.files for case in read_cases(Path(path), settings.columns)]
+
+
+def held_back_pairs(table: str, inputs: Mapping[str, Output], settings: Evaluation) -> list[str]:
+    """The keys of the pairs in `table` that hold an evaluation sentence."""
+    if not settings.files or not inputs[table].parts():
+        return []
+    with connect({table: inputs[table]}) as database:
+        database.register("evaluated", sentences_of(evaluation_cases(settings)))
+        database.execute(f"CREATE VIEW pairs AS FROM {table}")
+        return sorted(set(database.sql(query("overlap")).pl()["pair_key"]))
+
+
+def rows_seen(cases: Sequence[Case], model: Output) -> int:
+    """How many of these rows share a sentence with the pairs behind a model."""
+    lineage, rows = model.lineage(), set()
+    with connect(lineage) as database:
+        database.register("evaluated", sentences_of(cases))
+        for table in _TRAINED_ON:
+            if any(output.parts(table) for output in lineage.values()):
+                database.execute(f"CREATE OR REPLACE VIEW pairs AS FROM {table}")
+                rows.update(database.sql(query("overlap")).select("row").fetchall())
+    return len(rows)

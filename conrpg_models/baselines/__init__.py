@@ -1,0 +1,1 @@
+"""Section 4.2: the baselines that the paper built itself."""
