@@ -159,6 +159,8 @@ def _print(summary: Mapping[str, Any]) -> None:
             if name in flat
         ],
     )
+    if "bleu" not in flat:
+        print("The file has no references. If a column holds them, name it with --columns.")
     if unanswered := summary["rows"] - summary["answered"]:
         print(f"{unanswered:,} rows had no paraphrase and count as copies.")
     if summary["model_rows"]:

@@ -49,8 +49,12 @@ def studies(settings: Settings) -> dict[str, list[Variant]]:
         "candidates.contexts": max(1, candidates.contexts // 2),
         "candidates.decoding.beams": max(2, candidates.decoding.beams // 2),
     }
-    ungated = ungated if settings.gates.enabled else {}
     eight = [f for f in every_feature if f not in settings.ranking.added_features]
+    without_gates = [
+        paper("no-gates", "the eight features alone", ungated),
+        paper("no-filtering", "a random pair of each context", ungated | unweighted(eight)),
+    ]
+    one_round = Variant("no-self-distillation", "no seed model", {"distillation.sentences": 0})
     return {
         "modules": [
             paper("full", "gates and every score", {}),
@@ -59,9 +63,8 @@ def studies(settings: Settings) -> dict[str, list[Variant]]:
                 for name, features in _SCORES.items()
             ),
             # With every score equal, pairs are taken in the order of their hashes.
-            paper("random-ranking", "the gates, then a random pair", unweighted(every_feature)),
-            paper("no-gates", "the eight features alone", ungated),
-            paper("no-filtering", "a random pair of each context", ungated | unweighted(eight)),
+            paper("random-ranking", "a random pair, after any gates", unweighted(every_feature)),
+            *(without_gates if settings.gates.enabled else ()),
         ],
         "rho": sweep("selection.rho", "rho", "pairs a context", [1.0, 0.01, 0.1, 5.0]),
         "size": sweep(
@@ -72,7 +75,7 @@ def studies(settings: Settings) -> dict[str, list[Variant]]:
         ),
         "sources": [
             Variant("all-sources", "the corpus's own settings", {}),
-            Variant("no-self-distillation", "no seed model", {"distillation.sentences": 0}),
+            *([one_round] if settings.distillation.sentences else ()),
         ],
     }
 

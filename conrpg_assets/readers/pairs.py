@@ -10,6 +10,7 @@ from typing import Any
 
 from conrpg_assets.readers.files import PLAIN_TEXT, format_of, read_lines, read_text
 from conrpg_assets.readers.records import (
+    DELIMITED,
     JSON_LINES,
     PARQUET,
     Record,
@@ -62,14 +63,15 @@ def read_pairs(path: Path, columns: Sequence[str] = ()) -> Iterator[Case]:
 
 
 def _rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[int, Any, Any]]:
-    choices = [*([columns] if columns else []), *_COLUMNS]
+    choices = [columns, *_COLUMNS] if columns else [*_COLUMNS, ("source",)]
     start = list(islice(filter(str.strip, _text_lines(path)), _LINES_BEFORE_DATA))
+    is_table = format_of(path) in DELIMITED
     if format_of(path) == ".json" and not _is_row(start[0] if start else "{}"):
         return _captions(path)
     if format_of(path) in JSON_LINES + PARQUET:
-        return _named(path, read_rows(path, ()), [*choices, ("source",)])
+        return _named(path, read_rows(path, ()), choices)
     for pair in choices:
-        if any(header_with(pair, line) for line in start):
+        if any(header_with(pair, line) for line in start if pair[1:] or is_table):
             return _named(path, read_rows(path, pair), [pair])
     if any("\t" in line.strip() for line in start):
         return _tab_separated(path)
@@ -142,7 +144,11 @@ def _tab_separated(path: Path) -> Iterator[tuple[int, Any, Any]]:
     """The formats with no header, and no quoting: a tweet may open a quote and never close it."""
     lines = ((n, text) for n, text in enumerate(read_lines(path), start=1) if text.strip())
     first = next(lines)
-    if all(len(cell.split()) < 2 for cell in first[1].split("\t")):
+    # A header with other names, which must not be scored as a pair.
+    if (
+        all(len(cell.split()) < 3 for cell in first[1].split("\t"))
+        and first[1].strip()[-1] not in ".?"
+    ):
         raise _unknown_columns(path, first[1])
     for line, text in chain([first], lines):
         match [cell.strip() for cell in text.strip().split("\t")]:

@@ -70,6 +70,8 @@ def test_the_graph():
         ("scored_pairs", "ranking_weights"),
         ("ranking_weights", "selected_pairs"),
         ("selected_pairs", "paraphrase_model"),
+        ("paraphrase_model", "finetuned_model"),
+        ("finetuned_model", "evaluation"),
     ]:
         assert dg.AssetKey(parent) in nodes[child].parent_keys
     assert {name for name, node in nodes.items() if not node.pools} == {
@@ -172,7 +174,7 @@ def test_new_weights_rerun_no_decoding_or_scoring(finished):
         printed = conrpg(
             "run", "--name", "village", "--set", "ranking.weights.lexical_diversity=50"
         )
-    assert computed(printed) == ["ranking_weights", "selected_pairs", "paraphrase_model"]
+    assert computed(printed) == list(STAGES)[list(STAGES).index("ranking_weights") :]
     assert sql("SELECT avg(lexical_diversity) AS x FROM selected_pairs")[0]["x"] > before
 
 

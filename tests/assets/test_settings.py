@@ -5,7 +5,7 @@ import pytest
 from conrpg_assets.settings.reference import reference_table
 from conrpg_assets.settings.request import PROFILES, Request, parse_assignment, read_overrides
 from conrpg_assets.settings.schema import PAPER_FEATURES, Settings, leaves
-from conrpg_assets.stages.graph import STAGES
+from conrpg_assets.stages.graph import BASELINES, STAGES
 from conrpg_models.errors import ConRPGError
 
 
@@ -82,7 +82,9 @@ def test_a_request_inherits_until_it_names_a_profile():
 
 
 def test_every_setting_that_affects_a_result_is_in_a_key():
-    keyed = {name for stage in STAGES.values() for name in stage.chosen_settings(Settings())}
+    stages = [*STAGES.values(), *BASELINES.values()]
+    keyed = {name for stage in stages for name in stage.chosen_settings(Settings())}
+    keyed.add("baselines.chat_model")  # nothing of its work is stored
     unkeyed = {name.partition(".")[0] for name, *_ in leaves(Settings()) if name not in keyed}
     assert unkeyed == {"compute", "checks"}
 

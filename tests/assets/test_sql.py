@@ -34,11 +34,13 @@ def test_selection_equals_a_plain_loop(pairs, per_context, budget):
     schema = {"context_id": str, "pair_key": str, "source": str, "score": float}
     with duckdb.connect() as database:
         database.register("scored_pairs", pl.DataFrame(rows, schema=schema, orient="row"))
+        database.register("held_back", pl.DataFrame({"pair_key": ["w"]}))
         parameters = {"per_context": per_context, "budget": budget}
         outcomes = database.execute(query("selection"), parameters).fetchall()
     assert len(outcomes) == len(pairs)
     kept = {(context, key) for context, key, _, outcome in outcomes if outcome == "kept"}
-    assert kept == plain_selection(pairs, per_context, budget)
+    allowed = {name: score for name, score in pairs.items() if name[1] != "w"}
+    assert kept == plain_selection(allowed, per_context, budget)
 
 
 def test_a_pair_and_its_mirror_image_share_a_key():

@@ -11,6 +11,7 @@ from conrpg_models.context_lm import Context, ContextLM, Objective
 from conrpg_models.errors import ConRPGError
 from conrpg_models.network.runtime import Runtime
 from conrpg_models.options import Training, Window
+from conrpg_models.pair_examples import pair_examples
 from conrpg_models.training import Examples, train
 from tests import tiny
 
@@ -87,3 +88,19 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch, stop):
 def test_a_loss_that_is_not_finite_stops_training(tmp_path):
     with pytest.raises(ConRPGError, match="Lower learning_rate"):
         fit(tmp_path / "state.pt", replace(WHOLE, learning_rate=1e30))
+
+
+def test_keeping_the_best_restores_the_weights_of_the_lowest_validation_loss(tmp_path):
+    checkpoint, weights = tiny.checkpoint(init_std=0.02), {}
+    # The model learns one target by heart, so its loss on another soon rises.
+    seen, unseen = (pair_examples(checkpoint, [("a", text)]) for text in tiny.sentences(2))
+
+    def remember(history):
+        weights[history.steps] = checkpoint.model.model.shared.weight.detach().clone()
+
+    data, options = Examples(1, lambda *_: seen), replace(WHOLE, epochs=80, learning_rate=0.02)
+    state = tmp_path / "state.pt"
+    history = train(checkpoint, data, unseen, options, CPU, 0, state, remember, keep_best=True)
+    losses = dict(history.validation_loss)
+    assert losses[history.best_step] == min(losses.values()) < losses[history.steps]
+    assert torch.equal(checkpoint.model.model.shared.weight, weights[history.best_step])
