@@ -1,9 +1,14 @@
 import os
+import sys
 
+from absl.logging import get_absl_handler
 from hypothesis import settings
 
 # No test may reach a model hub.
 os.environ["HF_HUB_OFFLINE"] = "1"
+
+# rouge-score's logger would close pytest's captured stream when logging is configured again.
+get_absl_handler().python_handler.stream = sys.__stderr__
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

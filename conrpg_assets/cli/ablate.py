@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,10 @@ _EVALUATION = {
     "evaluation.held_out": 0,
     "evaluation.valid": None,
 }
-_log = partial(print, file=sys.stderr)
+
+
+def _log(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 def ablate(

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
+from duckdb import DuckDBPyConnection
 
 from conrpg_assets.readers.pairs import read_cases
 from conrpg_assets.settings.schema import Evaluation
@@ -34,13 +35,20 @@ def held_back_pairs(table: str, inputs: Mapping[str, Output], settings: Evaluati
         return sorted(set(database.sql(query("overlap")).pl()["pair_key"]))
 
 
+def register_held_back(database: DuckDBPyConnection, keys: list[str]) -> None:
+    database.register("held_back", pl.Series("pair_key", keys, pl.String).to_frame())
+
+
 def rows_seen(cases: Sequence[Case], model: Output) -> int:
     """How many of these rows share a sentence with the pairs behind a model."""
     lineage, rows = model.lineage(), set()
     with connect(lineage) as database:
         database.register("evaluated", sentences_of(cases))
+        seed = lineage["seed_model"].manifest if "seed_model" in lineage else {}
+        register_held_back(database, seed.get("held_back", []))
         for table in _TRAINED_ON:
             if any(output.parts(table) for output in lineage.values()):
-                database.execute(f"CREATE OR REPLACE VIEW pairs AS FROM {table}")
+                pairs = query("seed_selection") if table == "seed_pairs" else f"FROM {table}"
+                database.execute(f"CREATE OR REPLACE VIEW pairs AS {pairs}")
                 rows.update(database.sql(query("overlap")).select("row").fetchall())
     return len(rows)

@@ -6,11 +6,10 @@ import time
 from collections.abc import Callable, Mapping
 from importlib import import_module
 
-import polars as pl
-
 from conrpg_assets.settings.request import Request
 from conrpg_assets.stages.checks import require_passed_checks
 from conrpg_assets.stages.graph import Stage
+from conrpg_assets.stages.held_back import register_held_back
 from conrpg_assets.stages.job import Job
 from conrpg_assets.store.corpus import Corpus, Output
 from conrpg_assets.store.tables import connect, publish
@@ -57,10 +56,10 @@ def build(
         from conrpg_models.network.runtime import release_freed_memory
 
         prepare_for_models()
+    held_back = stage.held_back(settings, inputs)
     output.folder.mkdir(parents=True, exist_ok=True)
     with connect(inputs, output.folder) as database:
-        held_back = pl.Series("pair_key", stage.held_back(settings, inputs), pl.String)
-        database.register("held_back", held_back.to_frame())
+        register_held_back(database, held_back)
         job = Job(stage.name, request, settings, chosen, inputs, output, database, log)
         import_module(f"conrpg_assets.stages.{stage.name}").build(job)
     if stage.key(request, inputs) != output.key:
@@ -73,6 +72,7 @@ def build(
             "metrics": {**job.metrics, "seconds": round(time.monotonic() - began, 1)},
             "curves": job.curves,
             "notes": job.notes,
+            "held_back": held_back,
         }
     )
     # Models sit in reference cycles, and the next stage needs their memory.

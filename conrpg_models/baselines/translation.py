@@ -26,7 +26,9 @@ class Translator:
     @torch.inference_mode()
     def _translate(self, texts: list[str]) -> list[str]:
         inputs = self._tokenizer(texts, padding=True, return_tensors="pt").to(self._runtime.device)
-        longest = 2 * inputs.input_ids.shape[1]
+        # T5's positions are relative, so it states no limit.
+        limit = getattr(self._model.config, "max_position_embeddings", 1024) - 1
+        longest = min(2 * inputs.input_ids.shape[1], limit)
         written = self._model.generate(**inputs, max_new_tokens=longest, num_beams=1)
         return [
             text.strip() for text in self._tokenizer.batch_decode(written, skip_special_tokens=True)

@@ -37,6 +37,8 @@ class BertIBLEU:
             model = load_pretrained(AutoModel, name, use_safetensors=True)
         finally:
             logging.set_verbosity(verbosity)
+        # RoBERTa's first two positions are not for text.
+        self._tokenizer.model_max_length = model.config.max_position_embeddings - 2
         model.encoder.layer = model.encoder.layer[:layers]
         self._model, self._device = model.to(runtime.device).eval(), runtime.device
 

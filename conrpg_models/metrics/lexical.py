@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 from rouge_score.rouge_scorer import RougeScorer
+from rouge_score.tokenizers import DefaultTokenizer
 from sacrebleu import BLEU
 
 from conrpg_models.metrics.protocol import tokens
 
 # The paper states 0.8, but its figures have 0.9.
 ALPHAS = {"ibleu": 0.9, "ibleu_08": 0.8}
-_ROUGE = RougeScorer(["rouge1", "rouge2"], use_stemmer=True)
+# Left to make its own tokenizer, it logs, which sets up the root logger.
+_ROUGE = RougeScorer(["rouge1", "rouge2"], tokenizer=DefaultTokenizer(use_stemmer=True))
 _SACREBLEU = BLEU(tokenize="none", effective_order=True)
 
 

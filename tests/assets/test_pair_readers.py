@@ -75,7 +75,7 @@ def test_sentences_alone_have_no_references(tmp_path):
         ("a.csv", "source,target\nHi,Hello\nBye,\n", "line 3: some rows have a reference"),
         ("a.csv", "source,target,label\nHi,Hello,3.5\n", "line 2: label is '3.5'"),
         ("a.jsonl", '{"source": "Hi", "references": [4]}', "line 1: a sentence is not text"),
-        ("a.json", '[{"source": "Hi"}]', "neither JSON Lines nor"),
+        ("a.json", '{"annotations": ["Hi"]}', "neither JSON Lines nor"),
         ("a.parquet", "Hi", "Cannot read"),
         ("a.tsv", "One of them\tAnother\tA third\n", "Cannot tell which columns"),
         ("a.tsv", "First text\tSecond text\nIs it open?\tCan I go in?\n", "Cannot tell which"),
