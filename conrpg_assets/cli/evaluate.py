@@ -83,7 +83,7 @@ def evaluate(
         label, folder, system = _load(subject, corpus, request)
         details, outputs = system.details, _answers(system, sources)
         del system
-        if folder and (made := Output(folder.resolve().parent)).finished:
+        if corpus and folder and (made := Output(folder.resolve().parent)).finished:
             details |= {"key": made.key, "seen_in_training": rows_seen(cases, made)}
 
     from conrpg_assets.orchestration.tracking import log_result

@@ -92,7 +92,8 @@ def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         if isinstance(value, Mapping):
             overrides |= flattened(value, f"{name}.")
         elif name in _FIELDS and get_origin(_FIELDS[name].type) is tuple:
-            overrides[name] = list(value) if isinstance(value, list | tuple) else [value]
+            is_list = isinstance(value, list | tuple | None)
+            overrides[name] = list(value or ()) if is_list else [value]
         elif name in _FIELDS or (parent and parent.type == dict[str, float]):
             overrides[name] = value
         elif value is not None or not _inside(name):  # YAML reads an empty section as null

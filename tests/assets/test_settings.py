@@ -40,8 +40,11 @@ def test_values_are_read_as_people_type_them():
         "ingest.language=no",
         "backbone.checkpoint=null",
         "ranking.weights={fluency: 2}",
+        "finetuning.learning_rates=2e-5",
+        "finetuning.batch_sizes=null",
     )
     assert chosen.paraphrase_model.learning_rate == 3e-5
+    assert (chosen.finetuning.learning_rates, chosen.finetuning.batch_sizes) == ((2e-5,), ())
     assert chosen.selection.rho == 2
     assert chosen.ingest.language == "no"
     assert chosen.backbone.checkpoint is None
