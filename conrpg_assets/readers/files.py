@@ -21,23 +21,31 @@ def format_of(path: Path) -> str:
     return inner.suffix.lower()
 
 
-def _encoding(path: Path) -> str:
+def _encoding(path: Path) -> tuple[str, str]:
+    """And what to do with bytes that do not fit it."""
     with xopen(path, "rb", threads=0) as raw:
         sample = raw.read(_SAMPLE_BYTES)
     if len(sample) == _SAMPLE_BYTES:
         # An even offset beside a line break splits no character, in UTF-8 or UTF-16.
         sample = sample[: (sample.rfind(b"\n") + 1) // 2 * 2]
+    # UTF-8 with a few cut characters is also valid Windows-1252, which would garble the others.
+    text = sample.decode(errors="replace")
+    cut = text.count("\ufffd") - sample.count("\ufffd".encode())
+    if 0 < cut <= 0.75 * (len(text) - len(text.encode("ascii", "ignore"))) and b"\0" not in sample:
+        return "utf-8-sig", "replace"
     match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if match is None:
         raise ConRPGError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
-    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding, "strict"
 
 
 def read_lines(path: Path, exact: bool = False) -> Iterator[str]:
     """Streams the lines: without their line breaks, or if `exact`, with them as they are."""
     try:
-        newline = "" if exact else None
-        with xopen(path, "rt", encoding=_encoding(path), newline=newline, threads=0) as stream:
+        newline, (encoding, errors) = "" if exact else None, _encoding(path)
+        with xopen(
+            path, "rt", encoding=encoding, errors=errors, newline=newline, threads=0
+        ) as stream:
             while line := stream.readline(MAX_LINE_CHARACTERS + 1):
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise ValueError(f"a line has over {MAX_LINE_CHARACTERS:,} characters")

@@ -79,9 +79,9 @@ def _rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[int, Any, Any]
         other = path.with_name(path.name.removesuffix(end) + other_end)
         if path.name.endswith(end) and (other.exists() or end[0] == "."):
             return _parallel(path, other)
-    if format_of(path) in PLAIN_TEXT:
+    if format_of(path) in PLAIN_TEXT or not start:
         return ((n, text, None) for n, text in enumerate(read_lines(path), 1) if text.strip())
-    raise _unknown_columns(path, start[0] if start else "nothing")
+    raise _unknown_columns(path, start[0])
 
 
 def _text_lines(path: Path) -> Iterator[str]:
@@ -91,7 +91,7 @@ def _text_lines(path: Path) -> Iterator[str]:
 def _unknown_columns(path: Path, found: str) -> ConRPGError:
     return ConRPGError(
         f"Cannot tell which columns of {path} hold the pairs. It starts with: {found[:120]}\n"
-        "Name them with --columns FIRST,SECOND, or call them source and reference."
+        "Name its two with --columns FIRST,SECOND, or give it the header source,reference."
     )
 
 

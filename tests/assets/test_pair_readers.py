@@ -40,6 +40,11 @@ def test_every_format_gives_the_same_pairs(tmp_path, name, encoding):
     assert list(read_cases(tmp_path / f"{name}.gz")) == EXPECTED
 
 
+def test_a_cut_character_does_not_garble_the_others(tmp_path):
+    (tmp_path / "dev.tsv").write_bytes(f"1\t{A}\tIs it Mars".encode() + b"\xe2\x80?")
+    assert list(read_cases(tmp_path / "dev.tsv")) == [Case(A, ("Is it Mars\ufffd?",))]
+
+
 def test_parquet_and_named_columns(tmp_path):
     frame = pl.DataFrame({"Mine": [A, A, C], "Theirs": [B, C, D], "label": [1, 0, 1]})
     frame.write_parquet(tmp_path / "t.parquet")
