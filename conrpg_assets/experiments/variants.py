@@ -33,8 +33,8 @@ def studies(settings: Settings) -> dict[str, list[Variant]]:
 
     def sweep(setting: str, label: str, unit: str, values: list[Any]) -> list[Variant]:
         first, *others = dict.fromkeys(values)
-        changed = [paper(f"{label}-{v:g}", f"{v:g} {unit}", {setting: v}) for v in others]
-        return [paper("full", f"{first:g} {unit}", {}), *changed]
+        changed = [paper(f"{label}-{v:g}", f"{unit}: {v:g}", {setting: v}) for v in others]
+        return [paper("full", f"{unit}: {first:g}", {}), *changed]
 
     def fractions(whole: int) -> list[int]:
         return [max(1, whole // parts) for parts in (1, 2, 4)]
