@@ -28,7 +28,7 @@ def main() -> None:
         if hashlib.md5(row["source"].encode()).digest()[0] % 2 == (arguments.half == "test")
     ]
     prepare_for_models()
-    gates = GateChain(Gates(max_overlap=1, max_phrase_overlap=1), choose_runtime(inference=True))
+    gates = GateChain(Gates(max_overlap=1, max_phrase_overlap=1), choose_runtime())
     verdicts = gates([(row["source"], row["candidate"]) for row in rows], range(len(rows)))
     groups = defaultdict(list)
     for row, verdict in zip(rows, verdicts, strict=True):

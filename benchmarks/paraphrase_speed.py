@@ -23,7 +23,7 @@ _PROMPT = "Paraphrase this. Reply with the paraphrase only.\n\n{}"
 class Peer:
     def __init__(self, gates: Gates, runtime: Runtime, batch_tokens: int) -> None:
         self._tokenizer = AutoTokenizer.from_pretrained(_PEER, padding_side="left")
-        self._model = AutoModelForCausalLM.from_pretrained(_PEER, dtype=runtime.unquantized_dtype)
+        self._model = AutoModelForCausalLM.from_pretrained(_PEER, dtype=runtime.dtype)
         self._model.to(runtime.device)
         self._gates, self._batch_tokens = GateChain(gates, runtime), batch_tokens
 
@@ -65,7 +65,7 @@ def main() -> None:
     sources = [source for one in sets.values() for source in one]
     prepare_for_models()
     torch.manual_seed(0)
-    model, runtime, answered = StoredModel.load(folder), choose_runtime(inference=True), {}
+    model, runtime, answered = StoredModel.load(folder), choose_runtime(), {}
     peer = Peer(model.gates, runtime, arguments.peer_batch_tokens)
     ours = Paraphraser(model, runtime)
 

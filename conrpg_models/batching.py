@@ -1,6 +1,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import torch
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -22,8 +24,19 @@ def map_in_batches(
     lengths: Sequence[int],
     budget: int,
 ) -> list[Result]:
-    """Runs `function` on batches of similar length; results keep the items' order."""
+    """Runs `function` on batches of similar length; results keep the items' order.
+
+    When a GPU runs out of memory, the rest are done in batches of half the size.
+    """
     results: dict[int, Result] = {}
-    for batch in length_batches(lengths, budget):
-        results.update(zip(batch, function([items[i] for i in batch]), strict=True))
+    while rest := [index for index in range(len(items)) if index not in results]:
+        for places in length_batches([lengths[index] for index in rest], budget):
+            batch = [rest[place] for place in places]
+            try:
+                results.update(zip(batch, function([items[i] for i in batch]), strict=True))
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                budget = len(batch) * lengths[batch[-1]] // 2
+                break
     return [results[index] for index in range(len(items))]

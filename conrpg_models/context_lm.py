@@ -5,23 +5,25 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import Enum
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
+from conrpg_models.loss import Example
 from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.transformer import Source
 from conrpg_models.options import Window
-from conrpg_models.training import Example
 
 # Sentences further from the gap share the last sentence position.
 _FURTHEST = 63
 MAX_SENTENCE_TOKENS = 256
 _SETTINGS_FILE = "context_lm.json"
 
-# Tokens, each with its sentence's distance from the gap (negative on the left).
-Span = list[tuple[int, int]]
+# A row a token: the token, and its sentence's distance from the gap (negative on the left).
+Span = np.ndarray
 
 
 class Objective(Enum):
@@ -89,7 +91,7 @@ class ContextLM:
         keep = max(self.window.tokens, self.window.backward_tokens)
 
         def span(sentences: Sequence[str], first: int) -> Span:
-            return [(t, at) for at, text in enumerate(sentences, first) for t in tokens[text]]
+            return _span([tokens[text] for text in sentences], first)
 
         return [
             Sides(span(c.left, -len(c.left))[-keep:], span(c.right, 1)[:keep]) for c in contexts
@@ -100,19 +102,18 @@ class ContextLM:
 
     def gap_source(self, sides: Sides) -> Source:
         gap, keep = self.checkpoint.vocabulary.gap, self.window.tokens
-        return self._source([*sides.left[-keep:], (gap, 0), *sides.right[:keep]])
+        return self._source(sides.left[-keep:], np.array([(gap, 0)]), sides.right[:keep])
 
     def example(self, sides: Sides, sentence: Sequence[int], objective: Objective) -> Example:
         vocabulary, keep = self.checkpoint.vocabulary, self.window.backward_tokens
         sentence = sentence[:MAX_SENTENCE_TOKENS]
         left, right = sides.left[-keep:], sides.right[:keep]
-        middle = [(token, 0) for token in sentence]
         if objective is Objective.LEFT_CONTEXT:
-            source = self._source([(vocabulary.gap, -1), *middle, *right])
-            target = [token for token, _ in left]
+            source = self._source(_span([[vocabulary.gap], sentence], -1), right)
+            target = left[:, 0].tolist()
         elif objective is Objective.RIGHT_CONTEXT:
-            source = self._source([*left, *middle, (vocabulary.gap, 1)])
-            target = [token for token, _ in right]
+            source = self._source(left, _span([sentence, [vocabulary.gap]], 0))
+            target = right[:, 0].tolist()
         else:
             source = self.gap_source(sides)
             target = list(sentence if objective is Objective.LEFT_TO_RIGHT else sentence[::-1])
@@ -124,14 +125,21 @@ class ContextLM:
         encoded = self.checkpoint.vocabulary.encode(sentences)
         return list(map(self.example, self.sides(contexts), encoded, objectives))
 
-    def _source(self, span: Span) -> Source:
+    def _source(self, *spans: Span) -> Source:
         vocabulary = self.checkpoint.vocabulary
-        positions = [_FURTHEST + max(-_FURTHEST, min(_FURTHEST, at)) for _, at in span]
+        tokens, distances = np.concatenate(spans).T
+        positions = (_FURTHEST + distances.clip(-_FURTHEST, _FURTHEST)).tolist()
         before, after = len(vocabulary.prefix), len(vocabulary.suffix)
         return Source(
-            tuple(vocabulary.frame([token for token, _ in span])),
+            tuple(vocabulary.frame(tokens.tolist())),
             (*positions[:1] * before, *positions, *positions[-1:] * after),
         )
+
+
+def _span(sentences: Sequence[Sequence[int]], first: int) -> Span:
+    lengths = np.fromiter(map(len, sentences), int)
+    distances = np.arange(first, first + len(sentences)).repeat(lengths)
+    return np.column_stack([np.fromiter(chain.from_iterable(sentences), int), distances])
 
 
 def draw_objective(number: float, left_to_right_share: float) -> Objective:

@@ -58,6 +58,9 @@ class Training:
     dropout: float = setting(0.0, "Dropout on each layer's output.", ge=0, lt=1)
     train_embeddings: bool = setting(False, "Train the word and token-position embeddings.")
     frozen_layers: int = setting(6, "Lowest encoder layers that are not trained.", ge=0)
+    sampled_loss: bool = setting(
+        True, "Train on a sample of the rarer output tokens; validation is always exact."
+    )
     validation_examples: int = setting(64, "Most examples behind the validation loss.", ge=1)
 
     def __post_init__(self) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from conrpg_models.context_lm import MAX_SENTENCE_TOKENS
 from conrpg_models.controls import Levels, start_for
 from conrpg_models.gates.meaning import Pair
+from conrpg_models.loss import Example
 from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.transformer import Source
-from conrpg_models.training import Example
 
 
 def pair_examples(

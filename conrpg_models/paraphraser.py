@@ -24,7 +24,7 @@ class Paraphraser:
 
     @classmethod
     def load(cls, path: str | Path, compute: Compute | None = None) -> "Paraphraser":
-        return cls(StoredModel.load(path), choose_runtime(compute, inference=True))
+        return cls(StoredModel.load(path), choose_runtime(compute))
 
     def paraphrase(
         self,

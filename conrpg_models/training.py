@@ -8,30 +8,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
-from conrpg_models.batching import length_batches
+from conrpg_models.batching import length_batches, map_in_batches
 from conrpg_models.errors import ConRPGError
+from conrpg_models.loss import Example, sampled_loss, summed_loss
 from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.runtime import Runtime
-from conrpg_models.network.transformer import Layout, Source, Transformer
+from conrpg_models.network.transformer import Transformer
 from conrpg_models.options import Training
 
 # Examples are held, and sorted by length, this many at a time.
 _CHUNK = 20_000
 _VALIDATIONS, _VALIDATIONS_TO_KEEP_BEST = 3, 8
-
-
-@dataclass(frozen=True)
-class Example:
-    source: Source
-    start: Sequence[int]  # read by the decoder, not predicted
-    target: Sequence[int]  # with the end token
-
-    def __len__(self) -> int:
-        return len(self.source.tokens) + len(self.start) + len(self.target) - 1
+# Reading a loss makes a GPU wait, so there the losses of this many steps are read together.
+_UNREAD_LOSSES = 32
 
 
 @dataclass(frozen=True)
@@ -57,26 +50,6 @@ class History:
         return min(self.validation_loss, key=lambda point: point[1], default=(self.steps,))[0]
 
 
-def target_logits(network: Transformer, batch: Sequence[Example]) -> Tensor:
-    """A row for each target token of the batch."""
-    inputs = [[*example.start, *example.target[:-1]] for example in batch]
-    layout = Layout([len(row) for row in inputs], network.device)
-    causal = torch.ones(layout.width, layout.width, dtype=torch.bool, device=network.device).tril()
-    positions = network.packed([range(len(row)) for row in inputs])
-    memory = network.encode([example.source for example in batch])
-    hidden = network.decode(network.packed(inputs), positions, layout, causal[None, None], memory)
-    predicting, end = [], 0
-    for example, row in zip(batch, inputs, strict=True):
-        end += len(row)
-        predicting.append(range(end - len(example.target), end))
-    return network.logits(hidden.index_select(0, network.packed(predicting)))
-
-
-def summed_loss(network: Transformer, batch: Sequence[Example]) -> Tensor:
-    targets = network.packed([example.target for example in batch])
-    return cross_entropy(target_logits(network, batch).float(), targets, reduction="sum")
-
-
 def train(
     checkpoint: Checkpoint,
     examples: Examples,
@@ -94,10 +67,8 @@ def train(
     With `keep_best`, the model ends as it was at its lowest validation loss.
     """
     checkpoint.unfreeze(options.train_embeddings, options.frozen_layers)
-    network = Transformer(checkpoint, runtime)
-    parameters = checkpoint.trained_parameters()
-    optimizer = torch.optim.Adam(parameters.values(), betas=(0.9, options.beta2), fused=True)
-    scaler = torch.amp.GradScaler(runtime.device.type, enabled=runtime.precision == "float16")
+    learner = _Learner(checkpoint, options, runtime)
+    parameters, optimizer, scaler = learner.parameters, learner.optimizer, learner.scaler
     history = History()
     if state_file.exists():
         state = _restore(parameters, state_file)
@@ -109,36 +80,28 @@ def train(
     total = examples.count * options.epochs
     validations = _VALIDATIONS_TO_KEEP_BEST if keep_best else _VALIDATIONS
     best_file, saved_at = state_file.with_suffix(".best"), time.monotonic()
+    unread: list[Tensor] = []
     for batch in _batches(examples, options, seed, skip=history.examples):
         began = time.monotonic()
-        # Seeded by step, so that dropout is the same after a resume.
-        torch.manual_seed(seed * 1_000_003 + history.steps)
-        network.dropout = options.dropout
-        optimizer.param_groups[0]["lr"] = _learning_rate(options, history, total)
-        loss = summed_loss(network, batch) / sum(len(example.target) for example in batch)
-        scaler.scale(loss).backward()
-        scaler.unscale_(optimizer)
-        torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0, foreach=True)
-        scaler.step(optimizer)
-        scaler.update()
-        optimizer.zero_grad()
-        if not math.isfinite(value := loss.item()):
-            raise ConRPGError(
-                f"The training loss became {value} at step {history.steps + 1}. "
-                "Lower learning_rate, or set compute.precision=float32."
-            )
+        # Seeded by step, so that dropout and sampling are the same after a resume.
+        step_seed = seed * 1_000_003 + history.steps
+        unread.append(learner.step(batch, _learning_rate(options, history, total), step_seed))
 
-        validations_due = history.examples * validations // total
+        validated = history.examples * validations // total
         history.steps += 1
         history.examples += len(batch)
         history.tokens += sum(map(len, batch))
+        must_validate = history.examples * validations // total > validated
+        must_save = time.monotonic() - saved_at >= save_every_seconds
+        if must_validate or must_save or unread[0].is_cpu or len(unread) == _UNREAD_LOSSES:
+            _record_losses(history, torch.stack(unread).tolist())
+            unread.clear()
         history.seconds += time.monotonic() - began
-        history.training_loss.append((history.steps, value))
-        if validation and history.examples * validations // total > validations_due:
-            history.validation_loss.append((history.steps, _mean_loss(network, validation)))
+        if validation and must_validate:
+            history.validation_loss.append((history.steps, mean_loss(learner.network, validation)))
             if keep_best and history.best_step == history.steps:
                 _save({"parameters": parameters}, best_file)
-        if time.monotonic() - saved_at >= save_every_seconds:
+        if must_save:
             state = {
                 "parameters": parameters,
                 "optimizer": optimizer.state_dict(),
@@ -151,6 +114,61 @@ def train(
     if keep_best and history.best_step != history.steps:
         _restore(parameters, best_file)
     return history
+
+
+class _Learner:
+    def __init__(self, checkpoint: Checkpoint, options: Training, runtime: Runtime) -> None:
+        self.network, self._options = Transformer(checkpoint, runtime), options
+        self.parameters = checkpoint.trained_parameters()
+        betas, is_narrow = (0.9, options.beta2), runtime.precision == "float16"
+        self.optimizer = torch.optim.Adam(self.parameters.values(), betas=betas, fused=True)
+        self.scaler = torch.amp.GradScaler(runtime.device.type, enabled=is_narrow)
+        self._parts = 1
+
+    def step(self, batch: list[Example], learning_rate: float, seed: int) -> Tensor:
+        """One update. Returns the mean loss of a target token before it."""
+        while True:
+            try:
+                loss = self._backward(batch, seed)
+                break
+            except torch.OutOfMemoryError:
+                # The parts' gradients add up, so the update stays that of the whole batch.
+                if self._parts >= len(batch):
+                    raise
+                self._parts *= 2
+                self.optimizer.zero_grad()
+        self.optimizer.param_groups[0]["lr"] = learning_rate
+        self.scaler.unscale_(self.optimizer)
+        torch.nn.utils.clip_grad_norm_(self.parameters.values(), 1.0, foreach=True)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad()
+        return loss
+
+    def _backward(self, batch: list[Example], seed: int) -> Tensor:
+        torch.manual_seed(seed)
+        network, random = self.network, np.random.default_rng(seed)
+        network.dropout = self._options.dropout
+        targets, losses = sum(len(example.target) for example in batch), []
+        for first in range(min(self._parts, len(batch))):
+            part = batch[first :: self._parts]
+            if self._options.sampled_loss:
+                loss = sampled_loss(network, part, random) / targets
+            else:
+                loss = summed_loss(network, part) / targets
+            self.scaler.scale(loss).backward()
+            losses.append(loss.detach())
+        return torch.stack(losses).sum()
+
+
+def _record_losses(history: History, latest: list[float]) -> None:
+    for step, loss in enumerate(latest, start=history.steps - len(latest) + 1):
+        if not math.isfinite(loss):
+            raise ConRPGError(
+                f"The training loss became {loss} at step {step}. "
+                "Lower learning_rate, or set compute.precision=float32."
+            )
+        history.training_loss.append((step, loss))
 
 
 def _save(state: dict[str, Any], path: Path) -> None:
@@ -195,10 +213,14 @@ def _batches(
 
 
 @torch.no_grad()
-def _mean_loss(network: Transformer, examples: Sequence[Example]) -> float:
+def mean_loss(network: Transformer, examples: Sequence[Example]) -> float:
+    """The exact loss of a target token."""
     network.dropout = 0.0
     # The output layer takes far more memory per token than an inference batch allows for.
     budget = min(network.runtime.batch_tokens, 16_384)
-    batches = length_batches([len(example) for example in examples], budget)
-    total = sum(summed_loss(network, [examples[i] for i in batch]).item() for batch in batches)
+
+    def shares(batch: list[Example]) -> list[float]:
+        return [summed_loss(network, batch).item() / len(batch)] * len(batch)
+
+    total = sum(map_in_batches(shares, examples, list(map(len, examples)), budget))
     return total / sum(len(example.target) for example in examples)

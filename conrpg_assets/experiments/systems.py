@@ -24,7 +24,7 @@ class System:
 
 
 def model_system(folder: Path, settings: Settings, shown: Callable[[str], str] = str) -> System:
-    model, runtime = StoredModel.load(folder), choose_runtime(settings.compute, inference=True)
+    model, runtime = StoredModel.load(folder), choose_runtime(settings.compute)
     options = settings.evaluation
     if options.decoding == "default":
         paraphraser = Paraphraser(model, runtime)
@@ -47,7 +47,7 @@ def model_system(folder: Path, settings: Settings, shown: Callable[[str], str] =
 def chat_system(settings: Settings) -> System:
     """The teacher's prompt and greedy decoding, with no steering and no gates."""
     name = settings.baselines.chat_model
-    rewrite = Teacher(name, choose_runtime(settings.compute, inference=True), copy_penalty=0)
+    rewrite = Teacher(name, choose_runtime(settings.compute), copy_penalty=0)
 
     def answer(sources: Sequence[str]) -> list[str | None]:
         short = [source for source in sources if len(source.split()) <= MAX_INPUT_TOKENS]

@@ -9,9 +9,10 @@ from conrpg_assets.stages.contexts import contexts_in, draw_contexts
 from conrpg_assets.stages.job import Job
 from conrpg_assets.stages.training import backbone, run_training
 from conrpg_models.context_lm import ContextLM, draw_objective
+from conrpg_models.loss import Example
 from conrpg_models.network.hub import load_pretrained
 from conrpg_models.network.vocabulary import train_vocabulary
-from conrpg_models.training import Example, Examples
+from conrpg_models.training import Examples
 
 # Sentences behind the token counts, and behind a tokenizer trained from scratch.
 _TEXT_SAMPLE = 200_000

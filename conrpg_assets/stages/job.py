@@ -41,16 +41,9 @@ class Job:
 
     @cached_property
     def runtime(self) -> "Runtime":
-        return self._noted_runtime(inference=True)
-
-    @cached_property
-    def training_runtime(self) -> "Runtime":
-        return self._noted_runtime(inference=False)
-
-    def _noted_runtime(self, inference: bool) -> "Runtime":
         from conrpg_models.network.runtime import choose_runtime
 
-        runtime = choose_runtime(self.settings.compute, inference)
+        runtime = choose_runtime(self.settings.compute)
         self.notes |= {"device": runtime.device.type, "precision": runtime.precision}
         return runtime
 

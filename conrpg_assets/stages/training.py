@@ -9,13 +9,14 @@ from conrpg_models.context_lm import MAX_SENTENCE_TOKENS
 from conrpg_models.controls import Levels, add_controls
 from conrpg_models.errors import ConRPGError
 from conrpg_models.gates.meaning import Pair, Similarity
+from conrpg_models.loss import Example
 from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.vocabulary import Vocabulary
 from conrpg_models.options import Training
 from conrpg_models.pair_examples import pair_examples
 from conrpg_models.stored_model import StoredModel
 from conrpg_models.swaps import learn_swaps
-from conrpg_models.training import Example, Examples, History, train
+from conrpg_models.training import Examples, History, train
 
 # Pairs behind the levels of the controls and the output shortlist.
 _SAMPLE = 100_000
@@ -55,7 +56,7 @@ def run_training(
             examples,
             validation,
             options,
-            job.training_runtime,
+            job.runtime,
             job.settings.seed,
             job.output.state_file(name),
             on_step,
@@ -155,6 +156,6 @@ def train_paraphraser(job: Job, pairs: str, options: Training) -> None:
     swaps = earlier.swaps if earlier else {}
     # A model's own rewrites would only confirm its slips.
     if settings.gates.enabled and not swaps:
-        similarity = Similarity(settings.gates.embedding_model, job.training_runtime)
+        similarity = Similarity(settings.gates.embedding_model, job.runtime)
         swaps = learn_swaps(sample, similarity)
     StoredModel(checkpoint, settings.gates, cut_at_limit, shortlist, swaps).save(job.output.model)

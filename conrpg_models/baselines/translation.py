@@ -15,7 +15,7 @@ class Translator:
         self._prompt, self._runtime = prompt, runtime
         self._tokenizer = load_pretrained(AutoTokenizer, name, split_special_tokens=True)
         self._model = load_pretrained(
-            AutoModelForSeq2SeqLM, name, use_safetensors=True, dtype=runtime.unquantized_dtype
+            AutoModelForSeq2SeqLM, name, use_safetensors=True, dtype=runtime.dtype
         ).to(runtime.device)
 
     def __call__(self, sentences: Sequence[str]) -> list[str]:

@@ -25,7 +25,7 @@ class _Encoder:
         self._runtime = runtime
         self._tokenizer = load_pretrained(AutoTokenizer, name, split_special_tokens=True)
         # Never int8: these models are too narrow to gain from it.
-        dtype = runtime.unquantized_dtype
+        dtype = runtime.dtype
         model = load_pretrained(auto_class, name, use_safetensors=True, dtype=dtype)
         self.model = model.to(runtime.device).eval().requires_grad_(False)
 

@@ -7,9 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from conrpg_models.network.runtime import Runtime, release_freed_memory
+from conrpg_models.network.runtime import Runtime, has_vnni, release_freed_memory
 
 Projection = Callable[[Tensor], Tensor]
+
+_ZERO = 128
+# Added to a float32, this rounds it and leaves the integer, plus _ZERO, in the lowest byte.
+_ROUNDER = 1.5 * 2**23 + _ZERO
 
 
 class Int8Linear(nn.Module):
@@ -26,25 +30,50 @@ class Int8Linear(nn.Module):
             size = typical.abs().amax(0)
             self.balance = (size / size.mean().clamp_min(1e-12)).clamp_min(1).rsqrt()
             weight = weight / self.balance
-        # Seven bits: without VNNI, pairs of byte products are summed in 16 bits and saturate.
-        scales = weight.abs().amax(1).clamp_min(1e-12) / 63
-        zero_points = torch.zeros(len(weight), dtype=torch.int64)
-        # FBGEMM takes only torch's deprecated quantized tensors. oneDNN does not need them, but on
-        # AVX2 it packs the weights again at every call, and is a third as fast on a few rows.
-        with warnings.catch_warnings(action="ignore"):
-            rounded = torch.quantize_per_channel(weight, scales, zero_points, 0, torch.qint8)
-        self.packed = torch.ops.quantized.linear_prepack(rounded, None)
         self.bias = bias
+        self.product = _vnni_product(weight) if has_vnni() else _avx2_product(weight)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.reshape(-1, inputs.shape[-1])
+        rows = inputs.reshape(-1, inputs.shape[-1]).float()
         if self.balance is not None:
             rows = rows * self.balance
-        peak = rows.abs().amax(1, keepdim=True).clamp_min_(1e-12)
-        product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(
-            rows / peak, 1 / 127, 128, self.packed
-        )
+        scratch = rows.abs()
+        peak = scratch.amax(1, keepdim=True).clamp_min_(1e-12)
+        product = self.product(rows, peak, scratch)
         return torch.addcmul(self.bias, product, peak, out=product).view(*inputs.shape[:-1], -1)
+
+
+def _vnni_product(weight: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+    """`rows / peak` times the weights, by oneDNN."""
+    scales = weight.abs().amax(1).clamp_min(1e-12) / 127
+    rounded = (weight / scales[:, None]).round_().to(torch.int8)
+    stored = torch.ops.onednn.qlinear_prepack(rounded, None), scales, torch.zeros(1).long()
+    rounder, most = torch.full(weight.shape[1:], _ROUNDER), torch.tensor(127.0)
+
+    def product(rows: Tensor, peak: Tensor, scratch: Tensor) -> Tensor:
+        torch.addcmul(rounder, rows, most / peak, out=scratch)
+        # Unsigned: with signed bytes oneDNN takes a path that is thousands of times slower.
+        levels = scratch.view(torch.int32).to(torch.uint8)
+        return torch.ops.onednn.qlinear_pointwise.default(
+            levels, 1 / 127, _ZERO, *stored, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+
+    return product
+
+
+def _avx2_product(weight: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+    """The same by FBGEMM. Without VNNI, oneDNN packs the weights again at every call."""
+    # Seven bits: pairs of byte products are summed in 16 bits, and would saturate.
+    scales = weight.abs().amax(1).clamp_min(1e-12) / 63
+    zero_points = torch.zeros(len(weight), dtype=torch.int64)
+    # FBGEMM takes only torch's deprecated quantized tensors.
+    with warnings.catch_warnings(action="ignore"):
+        rounded = torch.quantize_per_channel(weight, scales, zero_points, 0, torch.qint8)
+    stored = torch.ops.quantized.linear_prepack(rounded, None)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+    return lambda rows, peak, scratch: multiply(
+        torch.div(rows, peak, out=scratch), 1 / 127, _ZERO, stored
+    )
 
 
 class CalibratedInt8Linear(nn.Module):
@@ -69,7 +98,7 @@ def fixed_projection(weight: Tensor, bias: Tensor, runtime: Runtime) -> Projecti
     """A product that no gradient passes through, converted once."""
     weight, bias = weight.detach(), bias.detach()
     if runtime.precision == "int8":
-        return Int8Linear(weight, bias)
+        return Int8Linear(weight, bias).forward
     weight, bias = weight.to(runtime.dtype), bias.to(runtime.dtype)
     return lambda inputs: linear(inputs.to(weight.dtype), weight, bias)
 
@@ -77,12 +106,13 @@ def fixed_projection(weight: Tensor, bias: Tensor, runtime: Runtime) -> Projecti
 def projection(parts: Sequence[nn.Linear], runtime: Runtime) -> Projection:
     """The parts' outputs side by side, from one product."""
 
-    def joined() -> tuple[Tensor, Tensor]:
+    def joined(dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        weights, biases = zip(*((p.weight.to(dtype), p.bias.to(dtype)) for p in parts), strict=True)
         if len(parts) == 1:
-            return parts[0].weight, parts[0].bias
-        return torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts])
+            return weights[0], biases[0]
+        return torch.cat(weights), torch.cat(biases)
 
     if not parts[0].weight.requires_grad:
-        return fixed_projection(*joined(), runtime)
+        return fixed_projection(*joined(torch.float32), runtime)
     # Mixed precision: the optimizer keeps float32 weights.
-    return lambda inputs: linear(*(tensor.to(runtime.dtype) for tensor in (inputs, *joined())))
+    return lambda inputs: linear(inputs.to(runtime.dtype), *joined(runtime.dtype))

@@ -3,6 +3,7 @@
 import ctypes
 import platform
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 
@@ -17,16 +18,14 @@ class Runtime:
     device: torch.device
     precision: Precision
 
-    @property
+    @cached_property
     def dtype(self) -> torch.dtype:
-        """The format of activations. Int8 products read and write float32."""
-        return torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
-
-    @property
-    def unquantized_dtype(self) -> torch.dtype:
-        """For a model that is never run in int8."""
-        is_quick = self.precision == "int8" and torch.cpu._is_avx512_bf16_supported()
-        return torch.bfloat16 if is_quick else self.dtype
+        """The format of every product that is not in int8, such as attention and training."""
+        if self.precision == "int8":
+            # Emulated bfloat16 is several times slower than float32.
+            is_native = _has_avx512() and torch.cpu._is_avx512_bf16_supported()
+            return torch.bfloat16 if is_native else torch.float32
+        return getattr(torch, self.precision)
 
     @property
     def batch_tokens(self) -> int:
@@ -36,8 +35,7 @@ class Runtime:
         return 2048 if self.device.type == "cpu" else 8192
 
 
-def choose_runtime(compute: Compute | None = None, inference: bool = False) -> Runtime:
-    """For `inference` alone on an x86 CPU, int8 beats bfloat16."""
+def choose_runtime(compute: Compute | None = None) -> Runtime:
     compute = compute or Compute()
     present = {
         "cuda": torch.cuda.is_available(),
@@ -48,11 +46,17 @@ def choose_runtime(compute: Compute | None = None, inference: bool = False) -> R
     if not present[kind]:
         raise ConRPGError(f"compute.device is {kind}, but torch finds no such device. Use auto.")
     precision = _fastest_precision(kind) if compute.precision == "auto" else compute.precision
-    if inference and compute.precision == "auto" and kind == "cpu" and _has_int8_kernels():
-        precision = "int8"
     if precision == "int8" and not (kind == "cpu" and _has_int8_kernels()):
         raise ConRPGError("compute.precision=int8 needs an x86 CPU with AVX2. Use auto.")
     return Runtime(torch.device(kind), precision)
+
+
+def _has_avx512() -> bool:
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+def has_vnni() -> bool:
+    return _has_avx512() and torch.cpu._is_vnni_supported()
 
 
 def _has_int8_kernels() -> bool:
@@ -66,9 +70,6 @@ def _fastest_precision(kind: str) -> Precision:
         return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
     if kind == "mps":
         return "bfloat16" if torch.backends.mps.is_macos_or_newer(14, 0) else "float32"
-    # Emulated bfloat16 is several times slower than float32.
-    if torch.cpu._is_avx512_bf16_supported():
-        return "bfloat16"
     return "int8" if _has_int8_kernels() else "float32"
 
 

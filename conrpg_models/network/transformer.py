@@ -1,23 +1,25 @@
 """One forward pass over a Hugging Face BART's weights, for training, scoring and decoding.
 
-It differs from the library's in three ways. Padding is left out of every matrix product.
-Cross-attention keys and values exist once per source, however many outputs read them. And
-self-attention takes any mask, so one row can hold a tree of outputs.
+It differs from the library's in two ways. Tokens lie packed, without padding. And the caller
+says what each decoder token attends to, so a row can hold a tree of outputs that share one
+source's keys and values.
 
-Shapes: B rows, S source tokens, Q decoder tokens a row, N real tokens, H heads, D width.
+Shapes: N packed tokens, D width, H heads of width W.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import numpy as np
-import torch
 from torch import Tensor
-from torch.nn.functional import dropout, linear, scaled_dot_product_attention
 
+from conrpg_models.network.attention import Attention, within_rows
 from conrpg_models.network.checkpoint import Checkpoint
-from conrpg_models.network.linear import Projection, fixed_projection, projection
+from conrpg_models.network.fusion import add_and_normalize, dropout, normalize
+from conrpg_models.network.layout import Layout, packed
+from conrpg_models.network.linear import projection
+from conrpg_models.network.output import OutputLayer
 from conrpg_models.network.runtime import Runtime
 
 # BART's table of learned positions starts at row 2.
@@ -30,39 +32,10 @@ class Source:
     sentence_positions: Sequence[int] = ()
 
 
-class Layout:
-    """Moves between packed tokens [N, ...] and padded rows [B, T, ...]."""
-
-    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
-        self.rows, self.width = len(lengths), max(lengths)
-        self.real = np.arange(self.width) < np.asarray(lengths)[:, None]
-        full = min(lengths) == self.width
-        self.slots = None if full else torch.from_numpy(np.flatnonzero(self.real)).to(device)
-
-    def pad(self, packed: Tensor) -> Tensor:
-        if self.slots is not None:
-            blank = packed.new_zeros(self.rows * self.width, *packed.shape[1:])
-            packed = blank.index_copy_(0, self.slots, packed)
-        return packed.view(self.rows, self.width, *packed.shape[1:])
-
-    def pack(self, padded: Tensor) -> Tensor:
-        flat = padded.flatten(0, 1)
-        return flat if self.slots is None else flat.index_select(0, self.slots)
-
-
-@dataclass
-class Memory:
-    """What the decoder reads of the sources."""
-
-    keys_values: list[Tensor]  # per layer: [B, 2, H, S, D/H]
-    mask: Tensor  # [B, 1, 1, S]
-
-
 class _Layer:
     def __init__(self, layer: Any, runtime: Runtime) -> None:
         own = layer.self_attn
         self.modules = layer
-        self.heads = own.num_heads
         self.query_key_value = projection([own.q_proj, own.k_proj, own.v_proj], runtime)
         self.own_out = projection([own.out_proj], runtime)
         self.expand = projection([layer.fc1], runtime)
@@ -71,19 +44,11 @@ class _Layer:
             self.cross_query = projection([cross.q_proj], runtime)
             self.cross_key_value = projection([cross.k_proj, cross.v_proj], runtime)
             self.cross_out = projection([cross.out_proj], runtime)
+        self.head_shape: tuple[int, int] = own.num_heads, own.head_dim
 
-    def split(self, packed: Tensor, layout: Layout, parts: int) -> Tensor:
-        """[N, parts * D] to [B, parts, H, T, D/H]."""
-        return layout.pad(packed).unflatten(2, (parts, self.heads, -1)).permute(0, 2, 3, 1, 4)
-
-
-def _attend(query: Tensor, keys_values: Tensor, mask: Tensor, layout: Layout) -> Tensor:
-    if keys_values.requires_grad and query.device.type == "cpu":
-        # The CPU's backward kernel is several times slower in bfloat16.
-        query, keys_values = query.float(), keys_values.float()
-    keys, values = keys_values.unbind(1)
-    mixed = scaled_dot_product_attention(query, keys, values, attn_mask=mask)
-    return layout.pack(mixed.transpose(1, 2)).flatten(1)
+    def heads(self, projected: Tensor) -> Tensor:
+        """[N, parts * D] to [N, parts, H, W]."""
+        return projected.view(len(projected), -1, *self.head_shape)
 
 
 class Transformer:
@@ -99,106 +64,90 @@ class Transformer:
         self._normalize_first = model.config.model_type == "mbart"
         self._encoder_layers = [_Layer(layer, runtime) for layer in self._encoder.layers]
         self._decoder_layers = [_Layer(layer, runtime) for layer in self._decoder.layers]
-        self.output_weight: Tensor = model.lm_head.weight
-        self.output_bias: Tensor = model.final_logits_bias[0]
-        self.logits = self._output_projection()
+        self.depth, self.head_shape = len(self._decoder_layers), self._decoder_layers[0].head_shape
+        self.output = OutputLayer(checkpoint, runtime)
 
-    def _output_projection(self) -> Projection:
-        weight, bias, dtype = self.output_weight, self.output_bias, self.runtime.dtype
-        if not self.checkpoint.trained_parameters():
-            return fixed_projection(weight, bias, self.runtime)
-        if not weight.requires_grad:
-            weight = weight.to(dtype)
-        return lambda hidden: linear(hidden.to(dtype), weight.to(dtype), bias.to(dtype))
-
-    def packed(self, rows: Sequence[Sequence[int] | np.ndarray]) -> Tensor:
-        return torch.from_numpy(np.concatenate(rows).astype(np.int64)).to(self.device)
-
-    def encode(self, sources: Sequence[Source]) -> Memory:
+    def encode(self, sources: Sequence[Source]) -> tuple[Tensor, Layout]:
         layout = Layout([len(source.tokens) for source in sources], self.device)
-        mask = torch.from_numpy(layout.real).to(self.device)[:, None, None]
-        tokens = self.packed([source.tokens for source in sources])
-        positions = torch.from_numpy(layout.real.nonzero()[1]).to(self.device)
+        head_width = self._encoder_layers[0].head_shape[1]
+        attention = within_rows(layout, layout, self.runtime.dtype, head_width)
+        tokens = packed((source.tokens for source in sources), self.device)
         entry = self.checkpoint.sentence_position_layer
 
         def with_sentence_positions(hidden: Tensor, depth: int) -> Tensor:
             table = self.checkpoint.sentence_positions
             if table is None or depth != entry:
                 return hidden
-            return hidden + table(self.packed([s.sentence_positions for s in sources]))
+            return hidden + table(packed((s.sentence_positions for s in sources), self.device))
 
-        hidden = with_sentence_positions(self._embed(self._encoder, tokens, positions), 0)
-        hidden = self._drop(self._encoder.layernorm_embedding(hidden))
+        hidden = with_sentence_positions(self._embed(self._encoder, tokens, layout.positions), 0)
+        hidden = dropout(self._encoder.layernorm_embedding(hidden), self.dropout)
         for depth, layer in enumerate(self._encoder_layers, start=1):
-            hidden = self._feed_forward(layer, self._self_attend(layer, hidden, layout, mask))
+            hidden = self._feed_forward(layer, self._self_attend(layer, hidden, attention))
             hidden = with_sentence_positions(hidden, depth)
-        if self._normalize_first:
-            hidden = self._encoder.layer_norm(hidden)
-        keys_values = [
-            layer.split(layer.cross_key_value(hidden), layout, 2).contiguous()
-            for layer in self._decoder_layers
-        ]
-        return Memory(keys_values, mask)
+        return self._enter(hidden, getattr(self._encoder, "layer_norm", None)), layout
+
+    def source_keys_values(self, depth: int, encoded: Tensor) -> Tensor:
+        """What one decoder layer reads of the encoder's states: [N, 2, H, W]."""
+        layer = self._decoder_layers[depth]
+        return layer.heads(layer.cross_key_value(encoded))
 
     def decode(
         self,
         tokens: Tensor,
         positions: Tensor,
-        layout: Layout,
-        mask: Tensor,
-        memory: Memory,
-        cache: Sequence[Tensor] | None = None,
+        own: Callable[[int, Tensor, Tensor], Tensor],
+        cross: Callable[[int, Tensor], Tensor],
     ) -> Tensor:
-        """Hidden states [N, D] of packed decoder tokens.
-
-        `mask` [B, 1, Q, slots] says which slots each token sees. With a `cache`, the tokens
-        are written to the last Q of those slots; without one, the slots are the tokens.
-        """
+        """Hidden states [N, D]. Given a layer's depth, `own` and `cross` are its attentions."""
         hidden = self._embed(self._decoder, tokens, positions)
-        hidden = self._drop(self._decoder.layernorm_embedding(hidden))
-        for index, layer in enumerate(self._decoder_layers):
-            hidden = self._self_attend(layer, hidden, layout, mask, cache[index] if cache else None)
+        hidden = dropout(self._decoder.layernorm_embedding(hidden), self.dropout)
+        for depth, layer in enumerate(self._decoder_layers):
+            hidden = self._self_attend(layer, hidden, partial(own, depth))
             norm = layer.modules.encoder_attn_layer_norm
-            query = layer.split(layer.cross_query(self._enter(hidden, norm)), layout, 1)[:, 0]
-            mixed = _attend(query, memory.keys_values[index], memory.mask, layout)
-            hidden = self._feed_forward(layer, self._leave(hidden, layer.cross_out(mixed), norm))
-        return self._decoder.layer_norm(hidden) if self._normalize_first else hidden
+            query = layer.heads(layer.cross_query(self._enter(hidden, norm))).squeeze(1)
+            hidden = self._leave(hidden, layer.cross_out(cross(depth, query)), norm)
+            hidden = self._feed_forward(layer, hidden)
+        return self._enter(hidden, getattr(self._decoder, "layer_norm", None))
 
-    def empty_cache(self, memory: Memory, slots: int) -> list[Tensor]:
-        return [kv.new_empty(*kv.shape[:3], slots, kv.shape[4]) for kv in memory.keys_values]
-
-    def _self_attend(
+    def read(
         self,
-        layer: _Layer,
-        hidden: Tensor,
+        sources: Sequence[Source],
+        tokens: Tensor,
+        positions: Tensor,
         layout: Layout,
-        mask: Tensor,
-        cache: Tensor | None = None,
+        own: Attention | None = None,
     ) -> Tensor:
+        """Hidden states of given decoder tokens, a row for each source; by default causal."""
+        encoded, keys = self.encode(sources)
+        dtype, head_width = self.runtime.dtype, self.head_shape[1]
+        among = own or within_rows(layout, layout, dtype, head_width, causal=True)
+        across = within_rows(layout, keys, dtype, head_width)
+        return self.decode(
+            tokens,
+            positions,
+            lambda _, query, keys_values: among(query, keys_values),
+            lambda depth, query: across(query, self.source_keys_values(depth, encoded)),
+        )
+
+    def _self_attend(self, layer: _Layer, hidden: Tensor, attention: Attention) -> Tensor:
         norm = layer.modules.self_attn_layer_norm
-        projected = layer.split(layer.query_key_value(self._enter(hidden, norm)), layout, 3)
+        projected = layer.heads(layer.query_key_value(self._enter(hidden, norm)))
         query, keys_values = projected.split([1, 2], dim=1)
-        if cache is not None:
-            used = cache[:, :, :, : mask.shape[-1]]
-            used[:, :, :, -layout.width :] = keys_values
-            keys_values = used
-        mixed = _attend(query.squeeze(1), keys_values, mask, layout)
-        return self._leave(hidden, layer.own_out(mixed), norm)
+        return self._leave(hidden, layer.own_out(attention(query.squeeze(1), keys_values)), norm)
 
     def _feed_forward(self, layer: _Layer, hidden: Tensor) -> Tensor:
         norm = layer.modules.final_layer_norm
         wide = layer.modules.activation_fn(layer.expand(self._enter(hidden, norm)))
         return self._leave(hidden, layer.contract(wide), norm)
 
-    def _enter(self, hidden: Tensor, norm: Projection) -> Tensor:
-        return norm(hidden) if self._normalize_first else hidden
+    def _enter(self, hidden: Tensor, norm: Any) -> Tensor:
+        return normalize(hidden, norm.weight, norm.bias) if self._normalize_first else hidden
 
-    def _leave(self, hidden: Tensor, update: Tensor, norm: Projection) -> Tensor:
-        hidden = hidden + self._drop(update)
-        return hidden if self._normalize_first else norm(hidden)
-
-    def _drop(self, hidden: Tensor) -> Tensor:
-        return dropout(hidden, self.dropout) if self.dropout else hidden
+    def _leave(self, hidden: Tensor, update: Tensor, norm: Any) -> Tensor:
+        if self._normalize_first:
+            return hidden + dropout(update, self.dropout)
+        return add_and_normalize(update, hidden, self.dropout, norm.weight, norm.bias)
 
     @staticmethod
     def _embed(stack: Any, tokens: Tensor, positions: Tensor) -> Tensor:

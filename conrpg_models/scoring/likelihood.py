@@ -11,8 +11,11 @@ import numpy as np
 import torch
 
 from conrpg_models.batching import map_in_batches
-from conrpg_models.network.transformer import Layout, Source, Transformer
-from conrpg_models.training import Example
+from conrpg_models.loss import Example
+from conrpg_models.network.attention import as_mask, masked
+from conrpg_models.network.fusion import log_normalizer
+from conrpg_models.network.layout import Layout, on_device, packed
+from conrpg_models.network.transformer import Source, Transformer
 
 
 class _Trie:
@@ -57,14 +60,15 @@ def mean_log_probabilities(network: Transformer, examples: Sequence[Example]) ->
 
 @torch.inference_mode()
 def _score(network: Transformer, tries: list[_Trie]) -> list[list[float]]:
-    layout = Layout([len(trie.nodes) for trie in tries], network.device)
-    mask = torch.from_numpy(np.stack([trie.ancestry(layout.width) for trie in tries]))
-    hidden = network.decode(
-        network.packed([[token for _, token in trie.nodes] for trie in tries]),
-        network.packed([trie.depths for trie in tries]),
+    device, dtype = network.device, network.runtime.dtype
+    layout = Layout([len(trie.nodes) for trie in tries], device)
+    visible = on_device(np.stack([trie.ancestry(layout.width) for trie in tries]), device)
+    hidden = network.read(
+        [trie.source for trie in tries],
+        packed(((token for _, token in trie.nodes) for trie in tries), device),
+        packed((trie.depths for trie in tries), device),
         layout,
-        mask.to(network.device)[:, None],
-        network.encode([trie.source for trie in tries]),
+        masked(layout, layout, as_mask(visible, dtype), dtype),
     )
     offsets = np.cumsum([0, *(len(trie.nodes) for trie in tries)])
     paths = [
@@ -79,13 +83,11 @@ def _score(network: Transformer, tries: list[_Trie]) -> list[list[float]]:
     chunk = network.runtime.batch_tokens // 16
     order = np.argsort(rows, kind="stable")
     edges = np.searchsorted(rows[order], np.arange(0, len(needed) + chunk, chunk))
-    row, target = network.packed([rows[order] % chunk]), network.packed([targets[order]])
-    picked = [
-        network.logits(part).float().log_softmax(-1)[row[first:last], target[first:last]]
-        for part, first, last in zip(
-            hidden[network.packed([needed])].split(chunk), edges, edges[1:], strict=False
-        )
-    ]
+    row, target = on_device(rows[order] % chunk, device), on_device(targets[order], device)
+    picked, states = [], hidden[on_device(needed, device)]
+    for part, first, last in zip(states.split(chunk), edges, edges[1:], strict=False):
+        logits, own = network.output(part), row[first:last]
+        picked.append(logits[own, target[first:last]] - log_normalizer(logits)[own, 0])
     log_p = np.empty(len(rows), dtype=np.float32)
     log_p[order] = torch.cat(picked).cpu().numpy()
 

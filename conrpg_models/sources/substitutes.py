@@ -11,10 +11,10 @@ import torch
 from conrpg_models.batching import map_in_batches
 from conrpg_models.edits import Edit
 from conrpg_models.english import is_content, stem
+from conrpg_models.loss import Example, target_states
 from conrpg_models.network.transformer import Transformer
 from conrpg_models.pair_examples import pair_examples
 from conrpg_models.swaps import Swaps
-from conrpg_models.training import Example, target_logits
 
 _PLAIN_WORD = re.compile(r"(?<!\S)(?P<article>[Aa]n? )?(?P<word>[A-Za-z]+)(?![\w'\u2019-])")
 _AT_EACH_PLACE = 6
@@ -45,7 +45,8 @@ class Substitutes:
 
     @torch.inference_mode()
     def _options(self, batch: list[Example]) -> list[_Options]:
-        best = target_logits(self._network, batch).float().log_softmax(-1).topk(_AT_EACH_PLACE)
+        logits = self._network.output(target_states(self._network, batch))
+        best = logits.float().log_softmax(-1).topk(_AT_EACH_PLACE)
         rows = zip(best.values.tolist(), best.indices.tolist(), strict=True)
         return [[next(rows) for _ in example.target] for example in batch]
 

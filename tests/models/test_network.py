@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from transformers import BertConfig
 
 from conrpg_models.errors import ConRPGError
+from conrpg_models.loss import summed_loss
 from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.linear import Int8Linear
 from conrpg_models.network.runtime import Runtime, choose_runtime
@@ -15,7 +16,6 @@ from conrpg_models.network.transformer import Transformer
 from conrpg_models.options import Compute
 from conrpg_models.pair_examples import pair_examples
 from conrpg_models.scoring.likelihood import mean_log_probabilities
-from conrpg_models.training import summed_loss
 from tests import tiny
 from tests.models import plain
 

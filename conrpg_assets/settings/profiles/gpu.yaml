@@ -11,6 +11,7 @@ context_lm:
     dropout: 0.1
     train_embeddings: true
     frozen_layers: 0
+    sampled_loss: false
     validation_examples: 2000
 candidates:
   contexts: 300000
