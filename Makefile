@@ -7,7 +7,7 @@ setup: .venv/installed .env
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[benchmarks,dev]'
 	touch $@
 
 # A plain `dagster dev` reads .env, and so sees the same runs as the command.

@@ -1,12 +1,10 @@
 """The paraphraser against a prompted chat model whose 8 samples go through the same gates."""
 
-from statistics import median
-
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks import inputs
-from benchmarks.harness import hardware, rates, summary
+from benchmarks.harness import hardware, race, timed
 from conrpg_assets.model_process import prepare_for_models
 from conrpg_models import Paraphraser
 from conrpg_models.batching import map_in_batches
@@ -77,11 +75,11 @@ def main() -> None:
         "default": lambda: run("default"),
         "fast": lambda: run("fast", checking="fast"),
     }
-    measured = rates(contenders, len(sources), arguments.repeats)
-    print(f"Sentences a second; {hardware(runtime)}, {runtime.precision}, {len(sources)} inputs")
-    for name, values in measured.items():
-        ratio = median(values) / median(measured["peer"])
-        print(f"{name}: {summary(values)}, {ratio:.1f} times; {answered[name]} answered")
+    measured = race({k: timed(v, len(sources)) for k, v in contenders.items()}, arguments.repeats)
+    print(f"Sentences a second; {hardware(runtime)}, {len(sources)} inputs")
+    for name, one in measured.items():
+        ratio = one.rate / measured["peer"].rate
+        print(f"{name}: {one}, {ratio:.1f} times; {answered[name]} answered")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ LEVELS: tuple[Level, ...] = get_args(Level)
 Checking = Literal["fast", "standard", "thorough"]
 MIN_CONFIDENCE = 0.25
 MAX_INPUT_TOKENS = 128
+SHORTLIST = 10_000
 
 
 def setting(default: Any, description: str, **bounds: float) -> Any:

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from dataclasses import Field, dataclass, fields, is_dataclass
 from typing import Any, Literal
 
-from conrpg_models.options import Backbone, Compute, Decoding, Gates, Training, Window, setting
+from conrpg_models.options import (
+    SHORTLIST,
+    Backbone,
+    Compute,
+    Decoding,
+    Gates,
+    Training,
+    Window,
+    setting,
+)
 
 # The paper's eight features, each with the sign that the paper expects of its weight.
 PAPER_FEATURES = {
@@ -78,7 +87,7 @@ class Candidates:
     shard_size: int = setting(200, "Contexts in a shard, the unit of resuming.", ge=1)
     decoding: Decoding = Decoding()
     shortlist: int = setting(
-        10_000, "Decode over this many frequent tokens plus the context's own; 0: all.", ge=0
+        SHORTLIST, "Decode over this many frequent tokens plus the context's own; 0: all.", ge=0
     )
     include_original: bool = setting(True, "Count the corpus's own sentence as a candidate.")
     drop_repetitive: bool = setting(True, "Drop decoded sentences that repeat themselves.")

@@ -4,6 +4,7 @@ Shapes: B rows, N and M packed tokens, Q queries and S keys a row, H heads of wi
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -42,7 +43,7 @@ def attend(query: Tensor, queries: Layout, keys_values: Tensor, mask: Tensor | N
     if query.is_cpu and query.dtype == torch.bfloat16:
         mixed = _attend_in_steps(query, keys, values, mask)
     else:
-        with sdpa_kernel(_KERNELS):
+        with sdpa_kernel(_KERNELS) if query.is_cuda else nullcontext():
             mixed = scaled_dot_product_attention(query, keys, values, mask)
     return queries.pack(mixed.transpose(1, 2)).flatten(1)
 

@@ -18,7 +18,9 @@ from conrpg_models.network.layout import Layout
 from conrpg_models.network.transformer import Source, Transformer
 
 _STEPS_OF_ROOM = 4
-_ALIGNMENT = 16
+_ALIGNMENT = 8
+# Up to this many sources, calls cost a CPU more than arithmetic, and float32 needs fewer calls.
+_FEW = 2
 
 
 class Cache:
@@ -26,6 +28,8 @@ class Cache:
 
     def __init__(self, network: Transformer, sources: Sequence[Source], start: int) -> None:
         self._network, self._dtype = network, network.runtime.dtype
+        if network.runtime.precision == "int8" and len(sources) <= _FEW:
+            self._dtype = torch.float32
         layout = Layout([len(source.tokens) for source in sources], network.device)
         self._sources, self._sources_mask = self._blank(layout), padding_mask(layout, self._dtype)
         at_a_time = max(1, network.runtime.batch_tokens // 2 // layout.width)

@@ -49,7 +49,7 @@ class Layout:
         if not self.is_full:
             blank = tokens.new_zeros(self.rows * self.width, *tokens.shape[1:])
             tokens = blank.index_copy_(0, self._slots, tokens)
-        return tokens.unflatten(0, (self.rows, self.width))
+        return tokens.view(self.rows, self.width, *tokens.shape[1:])
 
     def pack(self, padded: Tensor) -> Tensor:
         flat = padded.flatten(0, 1)

@@ -34,13 +34,16 @@ class Int8Linear(nn.Module):
         self.product = _vnni_product(weight) if has_vnni() else _avx2_product(weight)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.reshape(-1, inputs.shape[-1]).float()
+        if inputs.ndim != 2:
+            return self.forward(inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
+        rows = inputs.float()
         if self.balance is not None:
             rows = rows * self.balance
         scratch = rows.abs()
-        peak = scratch.amax(1, keepdim=True).clamp_min_(1e-12)
+        # A row of zeros gets arbitrary bytes, and then its peak of zero cancels their product.
+        peak = scratch.amax(1, keepdim=True)
         product = self.product(rows, peak, scratch)
-        return torch.addcmul(self.bias, product, peak, out=product).view(*inputs.shape[:-1], -1)
+        return torch.addcmul(self.bias, product, peak, out=product)
 
 
 def _vnni_product(weight: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
@@ -48,13 +51,14 @@ def _vnni_product(weight: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
     scales = weight.abs().amax(1).clamp_min(1e-12) / 127
     rounded = (weight / scales[:, None]).round_().to(torch.int8)
     stored = torch.ops.onednn.qlinear_prepack(rounded, None), scales, torch.zeros(1).long()
-    rounder, most = torch.full(weight.shape[1:], _ROUNDER), torch.tensor(127.0)
+    rounder = torch.full(weight.shape[1:], _ROUNDER)
+    multiply = torch.ops.onednn.qlinear_pointwise.default
 
     def product(rows: Tensor, peak: Tensor, scratch: Tensor) -> Tensor:
-        torch.addcmul(rounder, rows, most / peak, out=scratch)
+        torch.addcmul(rounder, rows, peak.reciprocal(), value=127, out=scratch)
         # Unsigned: with signed bytes oneDNN takes a path that is thousands of times slower.
         levels = scratch.view(torch.int32).to(torch.uint8)
-        return torch.ops.onednn.qlinear_pointwise.default(
+        return multiply(
             levels, 1 / 127, _ZERO, *stored, None, 1.0, 0, torch.float32, "none", [], ""
         )
 

@@ -24,6 +24,7 @@ from conrpg_models.network.runtime import Runtime
 
 # BART's table of learned positions starts at row 2.
 _POSITION_OFFSET = 2
+_Norm = tuple[Tensor, Tensor]
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,22 @@ class Source:
     sentence_positions: Sequence[int] = ()
 
 
+def _parameters(norm: Any) -> _Norm:
+    return norm.weight, norm.bias
+
+
 class _Layer:
     def __init__(self, layer: Any, runtime: Runtime) -> None:
         own = layer.self_attn
-        self.modules = layer
+        # Held here, because looking up a module's attribute takes as long as a small product.
+        self.own_norm = _parameters(layer.self_attn_layer_norm)
+        self.final_norm, self.activation = _parameters(layer.final_layer_norm), layer.activation_fn
         self.query_key_value = projection([own.q_proj, own.k_proj, own.v_proj], runtime)
         self.own_out = projection([own.out_proj], runtime)
         self.expand = projection([layer.fc1], runtime)
         self.contract = projection([layer.fc2], runtime)
         if cross := getattr(layer, "encoder_attn", None):
+            self.cross_norm = _parameters(layer.encoder_attn_layer_norm)
             self.cross_query = projection([cross.q_proj], runtime)
             self.cross_key_value = projection([cross.k_proj, cross.v_proj], runtime)
             self.cross_out = projection([cross.out_proj], runtime)
@@ -48,7 +56,7 @@ class _Layer:
 
     def heads(self, projected: Tensor) -> Tensor:
         """[N, parts * D] to [N, parts, H, W]."""
-        return projected.view(len(projected), -1, *self.head_shape)
+        return projected.view(projected.shape[0], -1, *self.head_shape)
 
 
 class Transformer:
@@ -85,7 +93,7 @@ class Transformer:
         for depth, layer in enumerate(self._encoder_layers, start=1):
             hidden = self._feed_forward(layer, self._self_attend(layer, hidden, attention))
             hidden = with_sentence_positions(hidden, depth)
-        return self._enter(hidden, getattr(self._encoder, "layer_norm", None)), layout
+        return self._finish(self._encoder, hidden), layout
 
     def source_keys_values(self, depth: int, encoded: Tensor) -> Tensor:
         """What one decoder layer reads of the encoder's states: [N, 2, H, W]."""
@@ -104,11 +112,11 @@ class Transformer:
         hidden = dropout(self._decoder.layernorm_embedding(hidden), self.dropout)
         for depth, layer in enumerate(self._decoder_layers):
             hidden = self._self_attend(layer, hidden, partial(own, depth))
-            norm = layer.modules.encoder_attn_layer_norm
+            norm = layer.cross_norm
             query = layer.heads(layer.cross_query(self._enter(hidden, norm))).squeeze(1)
             hidden = self._leave(hidden, layer.cross_out(cross(depth, query)), norm)
             hidden = self._feed_forward(layer, hidden)
-        return self._enter(hidden, getattr(self._decoder, "layer_norm", None))
+        return self._finish(self._decoder, hidden)
 
     def read(
         self,
@@ -131,23 +139,28 @@ class Transformer:
         )
 
     def _self_attend(self, layer: _Layer, hidden: Tensor, attention: Attention) -> Tensor:
-        norm = layer.modules.self_attn_layer_norm
+        norm = layer.own_norm
         projected = layer.heads(layer.query_key_value(self._enter(hidden, norm)))
-        query, keys_values = projected.split([1, 2], dim=1)
+        query, keys_values = projected.split_with_sizes([1, 2], 1)
         return self._leave(hidden, layer.own_out(attention(query.squeeze(1), keys_values)), norm)
 
     def _feed_forward(self, layer: _Layer, hidden: Tensor) -> Tensor:
-        norm = layer.modules.final_layer_norm
-        wide = layer.modules.activation_fn(layer.expand(self._enter(hidden, norm)))
+        norm = layer.final_norm
+        wide = layer.activation(layer.expand(self._enter(hidden, norm)))
         return self._leave(hidden, layer.contract(wide), norm)
 
-    def _enter(self, hidden: Tensor, norm: Any) -> Tensor:
-        return normalize(hidden, norm.weight, norm.bias) if self._normalize_first else hidden
+    def _finish(self, stack: Any, hidden: Tensor) -> Tensor:
+        return (
+            normalize(hidden, *_parameters(stack.layer_norm)) if self._normalize_first else hidden
+        )
 
-    def _leave(self, hidden: Tensor, update: Tensor, norm: Any) -> Tensor:
+    def _enter(self, hidden: Tensor, norm: _Norm) -> Tensor:
+        return normalize(hidden, *norm) if self._normalize_first else hidden
+
+    def _leave(self, hidden: Tensor, update: Tensor, norm: _Norm) -> Tensor:
         if self._normalize_first:
             return hidden + dropout(update, self.dropout)
-        return add_and_normalize(update, hidden, self.dropout, norm.weight, norm.bias)
+        return add_and_normalize(update, hidden, self.dropout, *norm)
 
     @staticmethod
     def _embed(stack: Any, tokens: Tensor, positions: Tensor) -> Tensor:

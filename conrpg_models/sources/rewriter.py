@@ -31,6 +31,12 @@ class Search:
     plain: bool = False  # the model's own likeliest outputs, with no steering of any kind
 
 
+def length_limits(tokens: int) -> tuple[int, int]:
+    """The lower one keeps beam search from shortening a sentence by dropping content."""
+    rounded = tokens // 4 * 4
+    return 1 + rounded * 3 // 4, 10 + rounded * 5 // 4
+
+
 class Rewriter:
     def __init__(self, model: StoredModel, runtime: Runtime) -> None:
         self._model, self.vocabulary = model, model.checkpoint.vocabulary
@@ -45,16 +51,15 @@ class Rewriter:
             )
             for text, (tokens, offsets) in zip(sentences, encoded, strict=True)
         ]
-        by_length: dict[int, list[int]] = defaultdict(list)
+        by_limits: dict[tuple[int, int], list[int]] = defaultdict(list)
         for row, (tokens, _) in enumerate(encoded):
-            by_length[len(tokens) // 4 * 4].append(row)
+            by_limits[length_limits(len(tokens))].append(row)
 
         found: dict[int, list[Candidate]] = {}
         start = start_for(self._model.checkpoint, search.wording, search.order)
-        for length, rows in by_length.items():
-            # The lower bound keeps beam search from shortening a sentence by dropping content.
-            gamma, fewest = (0, 1) if search.plain else (_GAMMA, 1 + length * 3 // 4)
-            limits = fewest, 10 + length * 5 // 4, self._model.cut_at_limit
+        for (fewest, most), rows in by_limits.items():
+            gamma, fewest = (0, 1) if search.plain else (_GAMMA, fewest)
+            limits = fewest, most, self._model.cut_at_limit
             searched = self._decoder.search(
                 [Source(self.vocabulary.frame(encoded[row][0])) for row in rows],
                 start,

@@ -1,0 +1,69 @@
+"""The four context features of each context's candidates."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from benchmarks.harness import timed
+from benchmarks.speed.workload import OURS, Case, Workload
+from conrpg_models.context_lm import Objective
+from conrpg_models.options import Window
+from conrpg_models.scoring.context import ContextScorer
+
+# A window, sentences a context, and contexts. The first is the laptop profile's.
+_QUICK = [(Window(), 3, 24), (Window(128, 16), 8, 4)]
+_MORE = [(Window(), 2, 32), (Window(400, 128), 4, 2)]
+
+
+def cases(workload: Workload) -> Iterator[Case]:
+    for window, each, count in _QUICK if workload.quick else _QUICK + _MORE:
+        yield _case(workload, window, each, count * (100 if workload.on_gpu else 1))
+
+
+def _case(workload: Workload, window: Window, each: int, count: int) -> Case:
+    lm, runtime = workload.lm(window), workload.runtime
+    # Unrelated sentences share few prefixes, so the trie gains less than on real candidates.
+    contexts, sentences = workload.gaps(count * each, window)
+    groups = [sentences[first::count] for first in range(count)]
+    pairs = [pair for group in groups for pair in pairwise(group)]
+    homes = [context for context in contexts[:count] for _ in range(each - 1)]
+    ours = partial(ContextScorer(lm, runtime), homes, pairs)
+    ours()
+    name = f"{window.tokens} and {window.backward_tokens} tokens a side, {each} sentences a context"
+    case = Case(name, "sentences", {OURS: timed(ours, len(sentences))})
+    if workload.against_float32:
+        exact = ContextScorer(lm, replace(runtime, precision="float32"))
+        case.peer = f"{OURS} in float32"
+        case.contenders[case.peer] = timed(partial(exact, homes, pairs), len(sentences))
+    if workload.against_float32 or workload.on_gpu:
+        return case
+
+    from benchmarks.speed.ctranslate import at_its_best
+
+    pieces = lm.checkpoint.vocabulary.tokenizer.convert_ids_to_tokens
+
+    def score(translator: Any, size: int) -> list[float]:
+        examples = [
+            example
+            for objective in Objective
+            for example in lm.examples(
+                contexts[:count] * each, sentences, [objective] * len(sentences)
+            )
+        ]
+        # It adds the first start token and the end token itself.
+        results = translator.score_batch(
+            [pieces(list(example.source.tokens)) for example in examples],
+            [pieces([example.start[1], *example.target[:-1]]) for example in examples],
+            max_batch_size=size,
+            batch_type="tokens",
+            max_input_length=0,
+        )
+        return [sum(result.log_probs[1:]) / len(result.log_probs[1:]) for result in results]
+
+    sizes = [1024] if workload.quick else [512, 1024, 2048]
+    label, *best = at_its_best(workload.ctranslate2_model, score, len(sentences), sizes)
+    case.peer = f"CTranslate2 int8, {label}"
+    case.contenders[case.peer] = timed(partial(score, *best), len(sentences))
+    return case
