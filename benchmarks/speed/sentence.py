@@ -21,7 +21,7 @@ def cases(workload: Workload) -> Iterator[Case]:
     vocabulary = checkpoint.vocabulary
     _, sentences = workload.gaps(6 if workload.quick else 16, Window())
     # As large as a laptop model's, which adds its training targets' tokens.
-    model = StoredModel(checkpoint, Gates(enabled=False), shortlist=[*range(SHORTLIST * 7 // 5)])
+    model = StoredModel(checkpoint, Gates(enabled=False), shortlist=[*range(SHORTLIST * 3 // 2)])
     paraphraser = Paraphraser(model, runtime)
 
     def theirs(generate: Generate, texts: list[str]) -> None:

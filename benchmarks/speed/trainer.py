@@ -37,12 +37,8 @@ def train_with_trainer(
 
     def collate(rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
         tokens.append(sum(len(row["input_ids"]) + len(row["labels"]) for row in rows))
-        batch = {
-            name: pad_sequence([row[name] for row in rows], True, value)
-            for name, value in dict(
-                input_ids=filler, decoder_input_ids=filler, labels=_IGNORED
-            ).items()
-        }
+        fillers = {"input_ids": filler, "decoder_input_ids": filler, "labels": _IGNORED}
+        batch = {k: pad_sequence([row[k] for row in rows], True, v) for k, v in fillers.items()}
         return {**batch, "attention_mask": batch["input_ids"] != filler}
 
     class Clock(TrainerCallback):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import torch
 from torch import Tensor, nn
@@ -10,71 +11,74 @@ from torch.nn.functional import linear
 from conrpg_models.network.runtime import Runtime, has_vnni, release_freed_memory
 
 Projection = Callable[[Tensor], Tensor]
+# Takes rows, their peaks and a scratch copy, and multiplies `rows / peak` by the weights.
+_Kernel = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 _ZERO = 128
 # Added to a float32, this rounds it and leaves the integer, plus _ZERO, in the lowest byte.
 _ROUNDER = 1.5 * 2**23 + _ZERO
+# oneDNN is a third faster than FBGEMM on many rows, and slower on up to this many.
+_FEW_ROWS = 12
 
 
 class Int8Linear(nn.Module):
-    """Weights scaled per output and inputs per row, so a row never depends on its batch.
+    """Weights scaled per output and inputs per row, so that one row's size never harms another.
 
-    Some models have a few huge input channels, which would leave the rest no precision. Given
+    Large models have a few huge input channels, which would leave the rest no precision. Given
     `typical` inputs, part of those channels' size moves into the weights (Xiao et al., 2023).
     """
 
     def __init__(self, weight: Tensor, bias: Tensor, typical: Tensor | None = None) -> None:
         super().__init__()
-        self.balance = None
+        self.bias, self.balance = bias, None
         if typical is not None:
             size = typical.abs().amax(0)
             self.balance = (size / size.mean().clamp_min(1e-12)).clamp_min(1).rsqrt()
             weight = weight / self.balance
-        self.bias = bias
-        self.product = _vnni_product(weight) if has_vnni() else _avx2_product(weight)
+        # Without VNNI, pairs of byte products are summed in 16 bits, where 8 bits would saturate.
+        scales = weight.abs().amax(1).clamp_min(1e-12) / (127 if has_vnni() else 63)
+        levels = (weight / scales[:, None]).round_().to(torch.int8)
+        # Without VNNI, oneDNN packs the weights again at every call.
+        self._kernel = (_onednn if has_vnni() else _fbgemm)(levels, scales)
+        # Each kernel needs its own copy of the weights, which is too much for a large model.
+        is_worthwhile = has_vnni() and typical is None
+        self._for_few_rows = cache(partial(_fbgemm, levels, scales)) if is_worthwhile else None
 
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.ndim != 2:
             return self.forward(inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
-        rows = inputs.float()
-        if self.balance is not None:
-            rows = rows * self.balance
-        scratch = rows.abs()
+        rows = inputs.float() if self.balance is None else inputs * self.balance
+        scratch, kernel = rows.abs(), self._kernel
+        if self._for_few_rows and rows.shape[0] <= _FEW_ROWS:
+            kernel = self._for_few_rows()
         # A row of zeros gets arbitrary bytes, and then its peak of zero cancels their product.
         peak = scratch.amax(1, keepdim=True)
-        product = self.product(rows, peak, scratch)
+        product = kernel(rows, peak, scratch)
         return torch.addcmul(self.bias, product, peak, out=product)
 
 
-def _vnni_product(weight: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
-    """`rows / peak` times the weights, by oneDNN."""
-    scales = weight.abs().amax(1).clamp_min(1e-12) / 127
-    rounded = (weight / scales[:, None]).round_().to(torch.int8)
-    stored = torch.ops.onednn.qlinear_prepack(rounded, None), scales, torch.zeros(1).long()
-    rounder = torch.full(weight.shape[1:], _ROUNDER)
+def _onednn(levels: Tensor, scales: Tensor) -> _Kernel:
+    stored = torch.ops.onednn.qlinear_prepack(levels, None), scales, torch.zeros(1).long()
+    plain_output = None, 1.0, 0, torch.float32, "none", list[float](), ""
+    rounder = torch.full(levels.shape[1:], _ROUNDER)
     multiply = torch.ops.onednn.qlinear_pointwise.default
 
-    def product(rows: Tensor, peak: Tensor, scratch: Tensor) -> Tensor:
+    def kernel(rows: Tensor, peak: Tensor, scratch: Tensor) -> Tensor:
         torch.addcmul(rounder, rows, peak.reciprocal(), value=127, out=scratch)
-        # Unsigned: with signed bytes oneDNN takes a path that is thousands of times slower.
-        levels = scratch.view(torch.int32).to(torch.uint8)
-        return multiply(
-            levels, 1 / 127, _ZERO, *stored, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+        # With signed bytes, oneDNN takes a path that is over a thousand times slower.
+        unsigned = scratch.view(torch.int32).to(torch.uint8)
+        return multiply(unsigned, 1 / 127, _ZERO, *stored, *plain_output)
 
-    return product
+    return kernel
 
 
-def _avx2_product(weight: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
-    """The same by FBGEMM. Without VNNI, oneDNN packs the weights again at every call."""
-    # Seven bits: pairs of byte products are summed in 16 bits, and would saturate.
-    scales = weight.abs().amax(1).clamp_min(1e-12) / 63
-    zero_points = torch.zeros(len(weight), dtype=torch.int64)
+def _fbgemm(levels: Tensor, scales: Tensor) -> _Kernel:
+    zero_points = torch.zeros(len(levels), dtype=torch.int64)
     # FBGEMM takes only torch's deprecated quantized tensors.
     with warnings.catch_warnings(action="ignore"):
-        rounded = torch.quantize_per_channel(weight, scales, zero_points, 0, torch.qint8)
-    stored = torch.ops.quantized.linear_prepack(rounded, None)
-    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+        weight = torch._make_per_channel_quantized_tensor(levels, scales.double(), zero_points, 0)
+    stored = torch.ops.quantized.linear_prepack(weight, None)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
     return lambda rows, peak, scratch: multiply(
         torch.div(rows, peak, out=scratch), 1 / 127, _ZERO, stored
     )

@@ -61,9 +61,10 @@ def test_lower_precision_stays_close(precision, runtime):
 
 
 @needs_int8
-def test_int8_neither_saturates_nor_mixes_rows():
+@pytest.mark.parametrize("copies", [1, 20])  # few rows and many take different kernels
+def test_int8_neither_saturates_nor_mixes_rows(copies):
     layer = Int8Linear(torch.ones(8, 64), torch.zeros(8))
-    rows = torch.tensor([1.0, -1.0, 1000.0, 0.0])[:, None].repeat(1, 64)
+    rows = torch.tensor([1.0, -1.0, 1000.0, 0.0])[:, None].repeat(copies, 64)
     torch.testing.assert_close(layer(rows), rows[:, :8] * 64)
 
 
