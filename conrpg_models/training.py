@@ -3,7 +3,8 @@
 import math
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from conrpg_models.loss import Example, sampled_loss, summed_loss
 from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.runtime import Runtime
 from conrpg_models.network.transformer import Transformer
+from conrpg_models.optimizer import Optimizer
 from conrpg_models.options import Training
 
 # Examples are held, and sorted by length, this many at a time.
@@ -67,87 +69,67 @@ def train(
     With `keep_best`, the model ends as it was at its lowest validation loss.
     """
     checkpoint.unfreeze(options.train_embeddings, options.frozen_layers)
-    learner = _Learner(checkpoint, options, runtime)
-    parameters, optimizer, scaler = learner.parameters, learner.optimizer, learner.scaler
-    history = History()
-    if state_file.exists():
-        state = _restore(parameters, state_file)
-        optimizer.load_state_dict(state["optimizer"])
-        scaler.load_state_dict(state["scaler"])
-        history = History(**state["history"])
-        del state
-
     total = examples.count * options.epochs
     validations = _VALIDATIONS_TO_KEEP_BEST if keep_best else _VALIDATIONS
     best_file, saved_at = state_file.with_suffix(".best"), time.monotonic()
-    unread: list[Tensor] = []
-    for batch in _batches(examples, options, seed, skip=history.examples):
-        began = time.monotonic()
-        # Seeded by step, so that dropout and sampling are the same after a resume.
-        step_seed = seed * 1_000_003 + history.steps
-        unread.append(learner.step(batch, _learning_rate(options, history, total), step_seed))
+    history, unread = History(), list[Tensor]()
+    network = Transformer(checkpoint, runtime)
+    with closing(Optimizer(checkpoint.trained_parameters(), options.beta2, runtime)) as optimizer:
+        if state_file.exists():
+            optimizer.restore(state := _load(state_file))
+            history = History(**state["history"])
+            del state
+        gradients = _Gradients(network, optimizer, options)
+        for batch in _batches(examples, options, seed, skip=history.examples):
+            began = time.monotonic()
+            # Seeded by step, so that dropout and sampling are the same after a resume.
+            unread.append(gradients.compute(batch, seed * 1_000_003 + history.steps))
+            optimizer.step(_learning_rate(options, history, total))
 
-        validated = history.examples * validations // total
-        history.steps += 1
-        history.examples += len(batch)
-        history.tokens += sum(map(len, batch))
-        must_validate = history.examples * validations // total > validated
-        must_save = time.monotonic() - saved_at >= save_every_seconds
-        if must_validate or must_save or unread[0].is_cpu or len(unread) == _UNREAD_LOSSES:
-            _record_losses(history, torch.stack(unread).tolist())
-            unread.clear()
-        history.seconds += time.monotonic() - began
-        if validation and must_validate:
-            history.validation_loss.append((history.steps, mean_loss(learner.network, validation)))
-            if keep_best and history.best_step == history.steps:
-                _save({"parameters": parameters}, best_file)
-        if must_save:
-            state = {
-                "parameters": parameters,
-                "optimizer": optimizer.state_dict(),
-                "scaler": scaler.state_dict(),
-                "history": vars(history),
-            }
-            _save(state, state_file)
-            saved_at = time.monotonic()
-        on_step(history)
-    if keep_best and history.best_step != history.steps:
-        _restore(parameters, best_file)
+            validated = history.examples * validations // total
+            history.steps += 1
+            history.examples += len(batch)
+            history.tokens += sum(map(len, batch))
+            must_validate = history.examples * validations // total > validated
+            must_save = time.monotonic() - saved_at >= save_every_seconds
+            if must_validate or must_save or unread[0].is_cpu or len(unread) == _UNREAD_LOSSES:
+                _record_losses(history, torch.stack(unread).tolist())
+                unread.clear()
+            history.seconds += time.monotonic() - began
+            if validation and must_validate:
+                history.validation_loss.append((history.steps, mean_loss(network, validation)))
+                if keep_best and history.best_step == history.steps:
+                    _save({"parameters": optimizer.weights}, best_file)
+            if must_save:
+                _save({**optimizer.state(), "history": vars(history)}, state_file)
+                saved_at = time.monotonic()
+            on_step(history)
+        if keep_best and history.best_step != history.steps:
+            optimizer.restore_weights(_load(best_file)["parameters"])
     return history
 
 
-class _Learner:
-    def __init__(self, checkpoint: Checkpoint, options: Training, runtime: Runtime) -> None:
-        self.network, self._options = Transformer(checkpoint, runtime), options
-        self.parameters = checkpoint.trained_parameters()
-        betas, is_narrow = (0.9, options.beta2), runtime.precision == "float16"
-        self.optimizer = torch.optim.Adam(self.parameters.values(), betas=betas, fused=True)
-        self.scaler = torch.amp.GradScaler(runtime.device.type, enabled=is_narrow)
+class _Gradients:
+    """After a GPU runs out of memory, batches go in more parts, whose gradients add up."""
+
+    def __init__(self, network: Transformer, optimizer: Optimizer, options: Training) -> None:
+        self._network, self._optimizer, self._options = network, optimizer, options
         self._parts = 1
 
-    def step(self, batch: list[Example], learning_rate: float, seed: int) -> Tensor:
-        """One update. Returns the mean loss of a target token before it."""
+    def compute(self, batch: list[Example], seed: int) -> Tensor:
+        """Returns the mean loss of a target token."""
         while True:
             try:
-                loss = self._backward(batch, seed)
-                break
+                return self._in_parts(batch, seed)
             except torch.OutOfMemoryError:
-                # The parts' gradients add up, so the update stays that of the whole batch.
                 if self._parts >= len(batch):
                     raise
                 self._parts *= 2
-                self.optimizer.zero_grad()
-        self.optimizer.param_groups[0]["lr"] = learning_rate
-        self.scaler.unscale_(self.optimizer)
-        torch.nn.utils.clip_grad_norm_(self.parameters.values(), 1.0, foreach=True)
-        self.scaler.step(self.optimizer)
-        self.scaler.update()
-        self.optimizer.zero_grad()
-        return loss
+                self._optimizer.forget_gradients()
 
-    def _backward(self, batch: list[Example], seed: int) -> Tensor:
+    def _in_parts(self, batch: list[Example], seed: int) -> Tensor:
         torch.manual_seed(seed)
-        network, random = self.network, np.random.default_rng(seed)
+        network, random = self._network, np.random.default_rng(seed)
         network.dropout = self._options.dropout
         targets, losses = sum(len(example.target) for example in batch), []
         for first in range(min(self._parts, len(batch))):
@@ -156,7 +138,7 @@ class _Learner:
                 loss = sampled_loss(network, part, random) / targets
             else:
                 loss = summed_loss(network, part) / targets
-            self.scaler.scale(loss).backward()
+            self._optimizer.backward(loss)
             losses.append(loss.detach())
         return torch.stack(losses).sum()
 
@@ -177,11 +159,8 @@ def _save(state: dict[str, Any], path: Path) -> None:
     unfinished.replace(path)
 
 
-def _restore(parameters: Mapping[str, Tensor], path: Path) -> dict[str, Any]:
-    state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-    for name, parameter in parameters.items():
-        parameter.data.copy_(state["parameters"][name])
-    return state
+def _load(path: Path) -> dict[str, Any]:
+    return dict(torch.load(path, map_location="cpu", weights_only=True))
 
 
 def _learning_rate(options: Training, history: History, total: int) -> float:

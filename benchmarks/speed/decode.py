@@ -16,7 +16,7 @@ from conrpg_models.sources.gap import CandidateGenerator
 
 _TOKENS = 23  # the end token takes a step too
 _QUICK = [(16, 4), (100, 16), (256, 8), (1000, 4)]
-_MORE = [(16, 16), (100, 4), (256, 16), (1000, 16)]
+_MORE = [(16, 16), (1000, 16)]
 
 
 def cases(workload: Workload) -> Iterator[Case]:
@@ -32,7 +32,7 @@ def cases(workload: Workload) -> Iterator[Case]:
 def _case(workload: Workload, tokens: int, beams: int) -> Case:
     lm, runtime = workload.lm(Window(tokens=(tokens - 2) // 2)), workload.runtime
     # About the same work in every case.
-    count = 4 * round(2000 * (100 if workload.on_gpu else 2) / (tokens + 24 * beams))
+    count = 4 * round((200_000 if workload.on_gpu else 3000) / (tokens + 24 * beams))
     contexts, _ = workload.gaps(count, lm.window)
     options = Decoding(beams, min_tokens=_TOKENS, max_tokens=_TOKENS, cut_at_limit=True)
     # The gpu profile has no shortlist.
@@ -84,7 +84,7 @@ def _add_ctranslate2(
         return vocabulary.decode(list(map(vocabulary.tokenizer.convert_tokens_to_ids, found)))
 
     count = len(contexts)
-    sizes = [count // share for share in ((2,) if workload.quick else (8, 4, 2))]
+    sizes = [count // share for share in ((2,) if workload.quick else (4, 2))]
     label, *best = at_its_best(workload.ctranslate2_model, translate, count, sizes)
     case.peer = f"CTranslate2 int8, {label}"
     case.contenders[case.peer] = timed(partial(translate, *best), count)

@@ -13,8 +13,8 @@ from conrpg_models.options import Window
 from conrpg_models.scoring.context import ContextScorer
 
 # A window, sentences a context, and contexts. The first is the laptop profile's.
-_QUICK = [(Window(), 3, 24), (Window(128, 16), 8, 4)]
-_MORE = [(Window(), 2, 32), (Window(400, 128), 4, 2)]
+_QUICK = [(Window(), 3, 16), (Window(128, 16), 8, 4)]
+_MORE = [(Window(400, 128), 4, 2)]
 
 
 def cases(workload: Workload) -> Iterator[Case]:
@@ -62,7 +62,7 @@ def _case(workload: Workload, window: Window, each: int, count: int) -> Case:
         )
         return [sum(result.log_probs[1:]) / len(result.log_probs[1:]) for result in results]
 
-    sizes = [1024] if workload.quick else [512, 1024, 2048]
+    sizes = [1024] if workload.quick else [512, 2048]
     label, *best = at_its_best(workload.ctranslate2_model, score, len(sentences), sizes)
     case.peer = f"CTranslate2 int8, {label}"
     case.contenders[case.peer] = timed(partial(score, *best), len(sentences))

@@ -37,7 +37,7 @@ _ON_GPU = {
 
 
 def cases(workload: Workload) -> Iterator[Case]:
-    steps = 20 if workload.on_gpu else 6 if workload.quick else 12
+    steps = 20 if workload.on_gpu else 6 if workload.quick else 8
     for name, options in (_ON_GPU if workload.on_gpu else _ON_CPU).items():
         options = replace(options, warmup_steps=2)
         window = Window(400, 128) if workload.on_gpu else Window()

@@ -10,7 +10,7 @@ from sentencex import segment
 
 from conrpg_assets.readers.documents import Document, read_documents
 from conrpg_assets.stages.job import Job, row_count
-from conrpg_assets.store.tables import add_view, query
+from conrpg_assets.store.tables import add_view, keep_memory_flat, query
 from conrpg_models.errors import ConRPGError
 from conrpg_models.words import restated_shares
 
@@ -43,6 +43,7 @@ def build(job: Job) -> None:
 
     for table in ("documents", "sentences"):
         add_view(job.database, table, job.output.parts(table))
+    keep_memory_flat(job.database)
     share, lone = job.settings.ingest.validation_share, bool(job.settings.adapt)
     job.write_query("contexts", query("contexts"), share=share, lone=lone)
     contexts = row_count(job.read("contexts"))

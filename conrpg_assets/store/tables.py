@@ -14,6 +14,7 @@ from conrpg_assets.store.corpus import FORMAT, Corpus, Output, atomically
 
 # The newest file format that DuckDB 1.x clients can open too.
 _STORAGE_VERSION = "v1.2.0"
+_MEBIBYTES_A_THREAD = 192
 
 
 def query(name: str) -> str:
@@ -60,6 +61,12 @@ def connect(
         yield database
 
 
+def keep_memory_flat(database: duckdb.DuckDBPyConnection) -> None:
+    """DuckDB would fill most of the machine's memory before it spills to disk."""
+    [(threads,)] = database.sql("SELECT current_setting('threads')").fetchall()
+    database.execute(f"SET memory_limit = '{_MEBIBYTES_A_THREAD * max(threads, 2)}MiB'")
+
+
 def _score_expression(database: duckdb.DuckDBPyConnection, outputs: Mapping[str, Output]) -> str:
     """Eq. 4. There is no score until weights have been fitted to these very pairs."""
     weights = outputs.get("ranking_weights")
@@ -76,6 +83,7 @@ def publish(corpus: Corpus, outputs: Mapping[str, Output]) -> None:
     """Builds conrpg.duckdb beside the old one, so that an open client never blocks a run."""
     with atomically(corpus.database) as scratch, connect(outputs, corpus.folder) as database:
         Path(f"{scratch}.wal").unlink(missing_ok=True)
+        keep_memory_flat(database)
         tables = [row[0] for row in database.sql("SHOW TABLES").fetchall()]
         database.execute(
             f"ATTACH {_literal(scratch)} AS published (STORAGE_VERSION '{_STORAGE_VERSION}')"

@@ -41,28 +41,24 @@ def attend(query: Tensor, queries: Layout, keys_values: Tensor, mask: Tensor | N
     query = queries.pad(query.to(keys_values.dtype)).transpose(1, 2)
     keys, values = keys_values.unbind(0)
     if query.is_cpu and query.dtype == torch.bfloat16:
-        mixed = _attend_in_steps(query, keys, values, mask)
+        # Twice as fast as the fused bfloat16 kernel, and four times with the backward pass.
+        scaled = query.contiguous() * query.shape[-1] ** -0.5
+        mixed = _mix(scaled, keys.contiguous(), values.contiguous(), mask)
     else:
         with sdpa_kernel(_KERNELS) if query.is_cuda else nullcontext():
             mixed = scaled_dot_product_attention(query, keys, values, mask)
     return queries.pack(mixed.transpose(1, 2)).flatten(1)
 
 
-def _attend_in_steps(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
-    """Twice as fast as the CPU's fused bfloat16 kernel, and four times with the backward pass."""
-    query = query.contiguous() * query.shape[-1] ** -0.5
-    keys, values = keys.contiguous(), values.contiguous()
-    rows, heads, width = query.shape[:3]
-    step = max(1, _SCORES_IN_CACHE // (heads * width * keys.shape[2]))
-
-    def mix(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
+def _mix(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
+    """Attention in plain steps, on as many rows or heads at a time as stay in a CPU's cache."""
+    shape, axis = torch.Size([*query.shape[:3], keys.shape[2]]), 0 if len(query) > 1 else 1
+    step = max(1, shape[axis] * _SCORES_IN_CACHE // shape.numel())
+    if step >= shape[axis]:
         scores = query @ keys.mT
         return (scores if mask is None else scores.add_(mask)).softmax(-1) @ values
-
-    if rows <= step:
-        return mix(query, keys, values, mask)
-    masks = [] if mask is None else [mask.expand(rows, -1, -1, -1)]
-    return torch.cat(list(map(mix, *(one.split(step) for one in (query, keys, values, *masks)))))
+    whole = [query, keys, values] if mask is None else [query, keys, values, mask.expand(shape)]
+    return torch.cat(list(map(_mix, *(one.split(step, axis) for one in whole))), axis)
 
 
 def masked(queries: Layout, keys: Layout, mask: Tensor | None, dtype: torch.dtype) -> Attention:

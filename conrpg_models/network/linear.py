@@ -122,5 +122,4 @@ def projection(parts: Sequence[nn.Linear], runtime: Runtime) -> Projection:
 
     if not parts[0].weight.requires_grad:
         return fixed_projection(*joined(torch.float32), runtime)
-    # Mixed precision: the optimizer keeps float32 weights.
     return lambda inputs: linear(inputs.to(runtime.dtype), *joined(runtime.dtype))

@@ -1,11 +1,12 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conrpg_models import training
+from conrpg_models import loss, training
 from conrpg_models.batching import length_batches
 from conrpg_models.context_lm import Context, ContextLM, Objective
 from conrpg_models.errors import ConRPGError
@@ -64,10 +65,12 @@ def test_frozen_parts_stay_as_they_were(tmp_path):
     assert checkpoint.sentence_position_layer == 1
 
 
-@pytest.mark.parametrize("stop", [2, 11])
-def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch, stop):
+@pytest.mark.parametrize(("stop", "precision"), [(2, "float32"), (11, "bfloat16")])
+def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch, stop, precision):
+    monkeypatch.setattr(loss, "_ALWAYS_SAMPLED", 40)
+    run = partial(fit, runtime=replace(CPU, precision=precision))
     monkeypatch.setattr(training, "_CHUNK", 40)
-    undisturbed, _, expected = fit(tmp_path / "whole.pt")
+    undisturbed, _, expected = run(tmp_path / "whole.pt")
     steps = []
 
     def interrupt(history):
@@ -76,8 +79,8 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch, stop):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        fit(tmp_path / "state.pt", on_step=interrupt, save_every_seconds=0)
-    history, _, resumed = fit(tmp_path / "state.pt", on_step=interrupt)
+        run(tmp_path / "state.pt", on_step=interrupt, save_every_seconds=0)
+    history, _, resumed = run(tmp_path / "state.pt", on_step=interrupt)
     assert steps == list(range(1, undisturbed.steps + 1))
     assert history.training_loss == undisturbed.training_loss
     torch.testing.assert_close(
