@@ -8,12 +8,19 @@ from importlib import import_module
 
 from conrpg_assets.settings.request import Request
 from conrpg_assets.stages.checks import require_passed_checks
-from conrpg_assets.stages.graph import Stage
+from conrpg_assets.stages.fresh_process import call_in_fresh_process
+from conrpg_assets.stages.graph import BASELINES, STAGES, Stage
 from conrpg_assets.stages.held_back import register_held_back
 from conrpg_assets.stages.job import Job
 from conrpg_assets.store.corpus import Corpus, Output
 from conrpg_assets.store.tables import connect, publish
 from conrpg_models.errors import ConRPGError
+
+_BY_NAME = {stage.name: stage for stage in (*STAGES.values(), *BASELINES.values())}
+# Running models leaves glibc's heap in fragments, and a later stage then takes half as long again.
+# A fresh process costs a few seconds, so short runs stay in this one.
+_SECONDS_UNTIL_WORN = 120
+_seconds_on_models: list[float] = []
 
 
 def materialize(
@@ -47,9 +54,24 @@ def build(
     log: Callable[[str], None] = lambda message: None,
 ) -> tuple[Output, bool]:
     """The same from any `inputs`, without making the output the corpus's current one."""
-    settings, output = request.settings(), corpus.output(stage.name, stage.key(request, inputs))
+    output = corpus.output(stage.name, stage.key(request, inputs))
     if output.finished:
         return output, True
+    if stage.uses_models and sum(_seconds_on_models) >= _SECONDS_UNTIL_WORN:
+        call_in_fresh_process(_compute, stage.name, request, dict(inputs), output, log=log)
+    else:
+        _compute(stage.name, request, inputs, output, log)
+    return output, False
+
+
+def _compute(
+    name: str,
+    request: Request,
+    inputs: Mapping[str, Output],
+    output: Output,
+    log: Callable[[str], None],
+) -> None:
+    stage, settings = _BY_NAME[name], request.settings()
     began, chosen = time.monotonic(), stage.chosen_settings(settings)
     if stage.uses_models:
         from conrpg_assets.model_process import prepare_for_models
@@ -79,4 +101,4 @@ def build(
     gc.collect()
     if stage.uses_models:
         release_freed_memory()
-    return output, False
+        _seconds_on_models.append(time.monotonic() - began)

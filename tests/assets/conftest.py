@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from conrpg_assets.cli.main import app
+from conrpg_assets.stages import runner
 from tests import tiny
 
 
@@ -62,3 +63,9 @@ def finished(first_run, monkeypatch):
     shutil.rmtree(home / "corpora")
     shutil.copytree(home.with_name("pristine") / "corpora", home / "corpora", symlinks=True)
     return home
+
+
+@pytest.fixture(autouse=True)
+def unworn_process():
+    """However long earlier tests took, stages run in this process, where tests can patch them."""
+    runner._seconds_on_models.clear()
