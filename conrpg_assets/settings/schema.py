@@ -83,7 +83,7 @@ class ContextLMSettings:
 
 @dataclass(frozen=True)
 class Candidates:
-    contexts: int = setting(2200, "Most contexts to decode.", ge=1)
+    contexts: int = setting(1200, "Most contexts to decode.", ge=1)
     shard_size: int = setting(200, "Contexts in a shard, the unit of resuming.", ge=1)
     decoding: Decoding = Decoding()
     shortlist: int = setting(
@@ -117,7 +117,7 @@ class Distillation:
     )
     sampling: Sampling = Sampling(3, 30, 1.0, 0.2, 1.0, 0.7)
     training: Training = Training(
-        examples=5400, batch_tokens=900, learning_rate=2e-4, frozen_layers=0
+        examples=4500, batch_tokens=900, learning_rate=2e-4, frozen_layers=0
     )
 
 
@@ -153,7 +153,7 @@ class Ranking:
 @dataclass(frozen=True)
 class Selection:
     rho: float = setting(3.0, "Pairs kept per drawn context, at most (section 5.3).", gt=0)
-    max_pairs: int = setting(5600, "Most pairs kept in all.", ge=1)
+    max_pairs: int = setting(4100, "Most pairs kept in all.", ge=1)
 
 
 @dataclass(frozen=True)
@@ -254,7 +254,7 @@ class Settings:
     selection: Selection = Selection()
     checks: Checks = Checks()
     paraphrase_model: Training = Training(
-        examples=11_200, batch_tokens=900, learning_rate=1.5e-4, frozen_layers=4
+        examples=10_000, batch_tokens=900, learning_rate=1.5e-4, frozen_layers=4
     )
     finetuning: Finetuning = Finetuning()
     evaluation: Evaluation = Evaluation()

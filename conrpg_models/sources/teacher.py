@@ -62,19 +62,17 @@ def conversation(sentence: str) -> list[dict[str, str]]:
 class _Past:
     """Keys and values by layer: the prompt's [2, H, P, D], and each row's own [B, 2, H, T, D]."""
 
-    def __init__(self, prompt: dict[int, Tensor], real: Tensor, dtype: torch.dtype) -> None:
-        self.dtype = dtype
+    def __init__(self, prompt: dict[int, Tensor], real: Tensor) -> None:
         self.prompt, self.real, self.used = prompt, real, 0  # `real` [B, T] is false for padding
         self.own: dict[int, Tensor] = {}
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         rows, heads, new, width = key.shape
-        query = query.to(self.dtype)
         if layer not in self.own:
-            self.own[layer] = query.new_empty(rows, 2, heads, self.real.shape[1], width)
+            self.own[layer] = key.new_empty(rows, 2, heads, self.real.shape[1], width)
         own = self.own[layer][:rows, :, :, : self.used + new]
         own[:, 0, :, -new:], own[:, 1, :, -new:] = key, value
-        prompt = self.prompt.get(layer, query.new_empty(2, heads, 0, width))
+        prompt = self.prompt.get(layer, key.new_empty(2, heads, 0, width))
         query = query.unflatten(1, (heads, -1))
         earlier = self.real.new_ones(new, self.used + new).tril(self.used)
         seen = self.real[:rows, None, None, None, : self.used + new] & earlier
@@ -114,8 +112,7 @@ class Teacher:
         )
         before, self._after = self._tokenizer(text.split(_SLOT), add_special_tokens=False).input_ids
         self._ends = {*self._tokenizer.all_special_ids}
-        real = torch.ones(1, len(before), dtype=torch.bool, device=runtime.device)
-        past = _Past({}, real, runtime.dtype)
+        past = _Past({}, torch.ones(1, len(before), dtype=torch.bool, device=runtime.device))
         self._prompt_length = 0
         self._step(torch.tensor([before], device=runtime.device), past)
         self._prompt_length = len(before)
@@ -134,10 +131,7 @@ class Teacher:
             for row in zip(sentences, encoded.input_ids, encoded.offset_mapping, strict=True)
         ]
         room = [len(row) + len(self._after) + _longest(len(row)) for row in encoded.input_ids]
-        # Every step reads all the weights, so a batch is as large as its keys and values allow.
-        runtime = self._runtime
-        batches = 8 // runtime.dtype.itemsize if runtime.device.type == "cpu" else 1
-        return map_in_batches(self._rewrite, biases, room, batches * runtime.batch_tokens)
+        return map_in_batches(self._rewrite, biases, room, 2 * self._runtime.batch_tokens)
 
     @torch.inference_mode()
     def _rewrite(self, biases: list[CopyBias]) -> list[list[Candidate]]:
@@ -147,7 +141,7 @@ class Teacher:
         tokens = [[0] * (width - len(row)) + row + self._after for row in rows]
         padding = torch.tensor([width - len(row) for row in rows], device=device)
         slots = torch.arange(width + len(self._after) + steps, device=device)
-        past = _Past(self._prompt, slots >= padding[:, None], self._runtime.dtype)
+        past = _Past(self._prompt, slots >= padding[:, None])
         live = list(range(len(rows)))
         written: list[list[int]] = [[] for _ in rows]
         table = bias_table(biases, device)

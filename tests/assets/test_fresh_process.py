@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -11,19 +10,7 @@ from conrpg_assets.stages.fresh_process import call_in_fresh_process
 from conrpg_assets.store.corpus import Corpus
 from conrpg_models.errors import ConRPGError
 from tests.assets.conftest import conrpg, sql
-
-
-def act(how, log):
-    print("not part of the log")
-    log(str(os.getpid()))
-    if how == "refuse":
-        raise ConRPGError("Bad input.")
-    if how == "crash":
-        raise KeyError("a slip")
-    if how == "die":
-        os._exit(9)
-    if how == "hang":
-        time.sleep(60)
+from tests.assets.errand import act
 
 
 def test_the_log_comes_back_from_another_process():
@@ -47,7 +34,11 @@ def test_failures_come_back(how, kind, message):
 
 
 def test_it_ends_when_its_parent_is_killed():
-    program = f"import {__name__} as t; t.call_in_fresh_process(t.act, 'hang', log=print)"
+    program = """
+from conrpg_assets.stages.fresh_process import call_in_fresh_process
+from tests.assets.errand import act
+call_in_fresh_process(act, "hang", log=print)
+"""
     with subprocess.Popen([sys.executable, "-uc", program], stdout=subprocess.PIPE) as parent:
         child = psutil.Process(int(parent.stdout.readline()))
         parent.kill()
