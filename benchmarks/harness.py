@@ -4,7 +4,9 @@ import re
 import sys
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass, field
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -45,26 +47,27 @@ def timed(work: Callable[[], object], items: int) -> Contender:
     return rate
 
 
-def race(
-    contenders: Mapping[str, Contender], rounds: int, memory: bool = False
-) -> dict[str, Measurement]:
+def fresh_process() -> Executor:
+    return ProcessPoolExecutor(1, get_context("spawn"))
+
+
+def race(contenders: Mapping[str, Contender], rounds: int) -> dict[str, Measurement]:
     """The contenders take turns, so a slow spell hits them all."""
     results = {name: Measurement() for name in contenders}
     for _ in range(rounds):
         for name, contender in contenders.items():
             results[name].rates.append(contender())
-    # In a round of its own: it empties the heap first, which slows the work.
-    for name, contender in contenders.items() if memory else ():
-        results[name].gibibytes = _peak_memory(contender)
     return results
 
 
-def resident_gibibytes(measure: str = "VmHWM") -> float:
+def resident_gibibytes(measure: str = "VmHWM", process: int | str = "self") -> float:
     """Linux only."""
-    return int(re.findall(rf"{measure}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 2**20
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.findall(rf"{measure}:\s*(\d+)", status)[0]) / 2**20
 
 
-def _peak_memory(contender: Contender) -> float | None:
+def peak_memory(contender: Contender, process: int | str = "self") -> float | None:
+    """Takes a round of its own: it empties the heap first, which slows the work."""
     if torch.cuda.is_available():
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
@@ -73,10 +76,10 @@ def _peak_memory(contender: Contender) -> float | None:
     if sys.platform != "linux":
         return None
     release_freed_memory()
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    resident = resident_gibibytes("VmRSS")
+    Path(f"/proc/{process}/clear_refs").write_text("5")  # resets the peak
+    resident = resident_gibibytes("VmRSS", process)
     contender()
-    return resident_gibibytes() - resident
+    return resident_gibibytes("VmHWM", process) - resident
 
 
 def hardware(runtime: Runtime) -> str:

@@ -2,18 +2,14 @@
 
 import argparse
 import json
-import sys
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
-from statistics import geometric_mean
 from tempfile import TemporaryDirectory
-from typing import TextIO
 
-from transformers.utils import logging
-
-from benchmarks.harness import hardware, race
-from benchmarks.speed.workload import OURS, Case, Workload
-from conrpg_models.network.runtime import choose_runtime, keep_freed_memory
+from benchmarks.harness import fresh_process, hardware
+from benchmarks.speed.racing import mean_ratio, prepare, report
+from benchmarks.speed.workload import Workload
+from conrpg_models.network.runtime import choose_runtime
 
 _TENSOR_WORK = ["decode", "score", "train"]
 _WORK = [*_TENSOR_WORK, "ingest", "sentence", "stages"]
@@ -37,39 +33,26 @@ def _arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _run(work: str, case: Case, arguments: argparse.Namespace, report: TextIO) -> float | None:
-    results = race(case.contenders, arguments.rounds, memory=not arguments.quick)
-    lines = [f"{work}: {case.name}; {case.unit} a second"]
-    for name, result in results.items():
-        lead = f"; we are {results[OURS].rate / result.rate:.2f}x" if OURS in results else ""
-        lines.append(f"  {name:42} {result}{lead * (name != OURS)}")
-    lines += [f"  {name}: {value}" for name, value in case.notes.items()]
-    if not case.is_fair():
-        lines.append("  Our loss is over 2% above the peer's, so this work gets no ratio.")
-    print("\n".join(lines), file=report, flush=True)
-    if case.peer and case.is_fair():
-        return results[OURS].rate / results[case.peer].rate
-    return None
-
-
 def main() -> None:
     arguments, runtime = _arguments(), choose_runtime()
-    keep_freed_memory()
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
+    prepare()
     made_up = arguments.random_weights or runtime.device.type == "cuda"
     chosen = _WORK[:-1] if arguments.quick else _WORK
     chosen = arguments.only or (_TENSOR_WORK if made_up or arguments.against_float32 else chosen)
-    report, means = sys.stderr if arguments.json else sys.stdout, {}
-    print(f"{hardware(runtime)}. Median (range), peak memory beyond the models.", file=report)
+    report(f"{hardware(runtime)}. Median (range), peak memory beyond the models.", arguments)
+    means = {}
     with TemporaryDirectory() as folder:
         rest = arguments.quick, made_up, arguments.against_float32, arguments.corpus
         workload = Workload(runtime, Path(folder), *rest)
+        if workload.has_ctranslate2 and {"decode", "score"} & {*chosen}:
+            from benchmarks.speed.ctranslate import convert
+
+            convert(replace(workload))  # a copy, so that the models it loads are not passed on
         for work in chosen:
-            cases = import_module(f"benchmarks.speed.{work}").cases(workload)
-            ratios = [_run(work, case, arguments, report) for case in cases]
-            if all(ratios):
-                means[work] = round(geometric_mean(ratios), 2)
+            # As in the pipeline, where one stage's use of the heap would slow the next.
+            with fresh_process() as process:
+                if ratio := process.submit(mean_ratio, work, workload, arguments).result():
+                    means[work] = ratio
     summary = ", ".join(f"{work} {ratio}x" for work, ratio in means.items())
     print(json.dumps(means) if arguments.json else f"Geometric means: {summary}")
 

@@ -1,18 +1,20 @@
 """CTranslate2 in int8, on the same weights less the sentence positions."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import ctranslate2
 import torch
 from ctranslate2.converters import TransformersConverter
 
-from benchmarks.harness import Contender, timed
-from benchmarks.speed.workload import fastest
-from conrpg_models.context_lm import ContextLM
+from benchmarks.harness import Contender, fresh_process, peak_memory, timed
+from benchmarks.speed import translator
+from benchmarks.speed.workload import Case, Workload, fastest
+from conrpg_models.options import SHORTLIST, Window
 
 
 class _Converter(TransformersConverter):
@@ -23,39 +25,47 @@ class _Converter(TransformersConverter):
         return model
 
 
-def convert(lm: ContextLM, folder: Path) -> Path:
-    lm.checkpoint.save(folder / "original")
-    _Converter(str(folder / "original")).convert(str(folder / "converted"), quantization="int8")
-    return folder / "converted"
-
-
-def write_shortlist(model: Path, pieces: Sequence[str]) -> None:
-    """Each source also gets its own tokens: a line maps a source token to itself."""
+def convert(workload: Workload) -> None:
+    lm, model = workload.lm(Window()), workload.folder / "converted"
+    lm.checkpoint.save(workload.folder / "original")
+    _Converter(str(workload.folder / "original")).convert(str(model), quantization="int8")
+    # Our shortlist. Each source also gets its own tokens: a line maps a token to itself.
+    tokenizer = lm.checkpoint.vocabulary.tokenizer
+    frequent = tokenizer.convert_ids_to_tokens(lm.frequent_tokens[:SHORTLIST])
     known = json.loads((model / "shared_vocabulary.json").read_text(encoding="utf-8"))
-    lines = [f"\t{' '.join(pieces)}", *(f"{piece}\t{piece}" for piece in known)]
+    lines = [f"\t{' '.join(frequent)}", *(f"{piece}\t{piece}" for piece in known)]
     (model / "vmap.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    _translator.cache_clear()
 
 
 @cache
-def _translator(model: Path, workers: int) -> Any:
-    threads = torch.get_num_threads() // workers
-    return ctranslate2.Translator(
-        str(model), compute_type="int8", inter_threads=workers, intra_threads=threads
-    )
+def _process(folder: Path, workers: int) -> Executor:
+    process, threads = fresh_process(), torch.get_num_threads()
+    process.submit(translator.load, str(folder / "converted"), workers, threads).result()
+    return process
 
 
-def at_its_best(
-    model: Path, work: Callable[[Any, int], object], items: int, sizes: Sequence[int]
-) -> tuple[str, Any, int]:
-    """Finds the best batch size, and whether its threads should share a batch or take one each."""
+def enter_at_its_best(
+    case: Case,
+    workload: Workload,
+    work: Callable[..., object],
+    items: int,
+    sizes: Sequence[int],
+    variants: dict[str, dict[str, Any]] | None = None,
+) -> None:
+    """As the peer, with its best batch size and its threads sharing a batch or taking one each.
+
+    `work` takes CTranslate2's process, a batch size, and a variant's options.
+    """
     choices = {
-        f"batch {size}, {workers} at a time": (_translator(model, workers), size)
-        for workers in sorted({1, torch.get_num_threads()})
+        f"CTranslate2 int8, batch {size}, {n} at a time": (_process(workload.folder, n), size)
+        for n in sorted({1, torch.get_num_threads()})
         for size in sizes
     }
     options: dict[str, Contender] = {
         label: timed(partial(work, *choice), items) for label, choice in choices.items()
     }
-    label, _ = fastest(options)
-    return label, *choices[label]
+    case.peer, _ = fastest(options)
+    process, size = choices[case.peer]
+    for label, more in {case.peer: {}, **(variants or {})}.items():
+        contender = case.contenders[label] = timed(partial(work, process, size, **more), items)
+        case.memory[label] = partial(peak_memory, contender, process.submit(os.getpid).result())

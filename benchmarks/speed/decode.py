@@ -1,9 +1,9 @@
 """Contexts to candidate sentences. Every contender takes exactly 24 steps."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import torch
 
@@ -20,11 +20,6 @@ _MORE = [(16, 16), (1000, 16)]
 
 
 def cases(workload: Workload) -> Iterator[Case]:
-    if not (workload.on_gpu or workload.against_float32):
-        from benchmarks.speed.ctranslate import write_shortlist
-
-        lm = workload.lm(Window())
-        write_shortlist(workload.ctranslate2_model, _pieces(lm, lm.frequent_tokens[:SHORTLIST]))
     for tokens, beams in _QUICK if workload.quick else sorted(_QUICK + _MORE):
         yield _case(workload, tokens, beams)
 
@@ -32,7 +27,8 @@ def cases(workload: Workload) -> Iterator[Case]:
 def _case(workload: Workload, tokens: int, beams: int) -> Case:
     lm, runtime = workload.lm(Window(tokens=(tokens - 2) // 2)), workload.runtime
     # About the same work in every case.
-    count = 4 * round((200_000 if workload.on_gpu else 3000) / (tokens + 24 * beams))
+    work = 200_000 if workload.on_gpu else 2000 if workload.quick else 3000
+    count = 4 * round(work / (tokens + 24 * beams))
     contexts, _ = workload.gaps(count, lm.window)
     options = Decoding(beams, min_tokens=_TOKENS, max_tokens=_TOKENS, cut_at_limit=True)
     # The gpu profile has no shortlist.
@@ -45,7 +41,7 @@ def _case(workload: Workload, tokens: int, beams: int) -> Case:
         case.peer = f"{OURS} in float32"
         case.contenders[case.peer] = timed(partial(exact, contexts), count)
         return case
-    if not workload.on_gpu:
+    if workload.has_ctranslate2:
         _add_ctranslate2(case, workload, lm, contexts, options)
     if workload.on_gpu or not workload.quick:
         _add_generate(case, workload, lm, contexts, options)
@@ -63,34 +59,29 @@ def _pieces(lm: ContextLM, tokens: list[int]) -> list[str]:
 def _add_ctranslate2(
     case: Case, workload: Workload, lm: ContextLM, contexts: list[Context], options: Decoding
 ) -> None:
-    from benchmarks.speed.ctranslate import at_its_best
+    from benchmarks.speed import ctranslate, translator
 
     vocabulary = lm.checkpoint.vocabulary
 
-    def translate(translator: Any, size: int, shortlist: bool = False) -> list[str]:
+    def translate(process: Executor, size: int, use_vmap: bool = False) -> list[str]:
         # It is spared the objective's start token, which would cost it a step.
-        results = translator.translate_batch(
+        found = process.submit(
+            translator.translate,
             [_pieces(lm, source) for source in _sources(lm, contexts)],
             max_batch_size=size,
             beam_size=options.beams,
             num_hypotheses=options.beams,
             min_decoding_length=_TOKENS + 1,
             max_decoding_length=_TOKENS + 1,
-            max_input_length=0,
             return_scores=True,
-            use_vmap=shortlist,
-        )
-        found = [pieces for result in results for pieces in result.hypotheses]
+            use_vmap=use_vmap,
+        ).result()
         return vocabulary.decode(list(map(vocabulary.tokenizer.convert_tokens_to_ids, found)))
 
     count = len(contexts)
     sizes = [count // share for share in ((2,) if workload.quick else (4, 2))]
-    label, *best = at_its_best(workload.ctranslate2_model, translate, count, sizes)
-    case.peer = f"CTranslate2 int8, {label}"
-    case.contenders[case.peer] = timed(partial(translate, *best), count)
-    case.contenders["CTranslate2 int8, our shortlist"] = timed(
-        partial(translate, *best, shortlist=True), count
-    )
+    variants = {} if workload.quick else {"CTranslate2 int8, our shortlist": {"use_vmap": True}}
+    ctranslate.enter_at_its_best(case, workload, translate, count, sizes, variants)
 
 
 def _add_generate(

@@ -1,10 +1,10 @@
 """The four context features of each context's candidates."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 from benchmarks.harness import timed
 from benchmarks.speed.workload import OURS, Case, Workload
@@ -37,14 +37,14 @@ def _case(workload: Workload, window: Window, each: int, count: int) -> Case:
         exact = ContextScorer(lm, replace(runtime, precision="float32"))
         case.peer = f"{OURS} in float32"
         case.contenders[case.peer] = timed(partial(exact, homes, pairs), len(sentences))
-    if workload.against_float32 or workload.on_gpu:
+    if not workload.has_ctranslate2:
         return case
 
-    from benchmarks.speed.ctranslate import at_its_best
+    from benchmarks.speed import ctranslate, translator
 
     pieces = lm.checkpoint.vocabulary.tokenizer.convert_ids_to_tokens
 
-    def score(translator: Any, size: int) -> list[float]:
+    def score(process: Executor, size: int) -> list[float]:
         examples = [
             example
             for objective in Objective
@@ -53,17 +53,15 @@ def _case(workload: Workload, window: Window, each: int, count: int) -> Case:
             )
         ]
         # It adds the first start token and the end token itself.
-        results = translator.score_batch(
+        results = process.submit(
+            translator.score,
             [pieces(list(example.source.tokens)) for example in examples],
             [pieces([example.start[1], *example.target[:-1]]) for example in examples],
             max_batch_size=size,
             batch_type="tokens",
-            max_input_length=0,
-        )
-        return [sum(result.log_probs[1:]) / len(result.log_probs[1:]) for result in results]
+        ).result()
+        return [sum(log_p[1:]) / len(log_p[1:]) for log_p in results]
 
     sizes = [1024] if workload.quick else [512, 2048]
-    label, *best = at_its_best(workload.ctranslate2_model, score, len(sentences), sizes)
-    case.peer = f"CTranslate2 int8, {label}"
-    case.contenders[case.peer] = timed(partial(score, *best), len(sentences))
+    ctranslate.enter_at_its_best(case, workload, score, len(sentences), sizes)
     return case

@@ -31,13 +31,13 @@ _ON_CPU = {
 }
 _WHOLE = Training(dropout=0.1, train_embeddings=True, frozen_layers=0, sampled_loss=False)
 _ON_GPU = {
-    "context LM": replace(_WHOLE, batch_tokens=64_000),
-    "paraphraser": replace(_WHOLE, batch_tokens=32_000),
+    "context LM": replace(_WHOLE, batch_tokens=24_000),
+    "paraphraser": replace(_WHOLE, batch_tokens=8_000),
 }
 
 
 def cases(workload: Workload) -> Iterator[Case]:
-    steps = 20 if workload.on_gpu else 6 if workload.quick else 8
+    steps = 20 if workload.on_gpu else 5 if workload.quick else 8
     for name, options in (_ON_GPU if workload.on_gpu else _ON_CPU).items():
         options = replace(options, warmup_steps=2)
         window = Window(400, 128) if workload.on_gpu else Window()

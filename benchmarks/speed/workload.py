@@ -29,6 +29,8 @@ class Case:
     peer: str | None = None
     # Filled while the contenders run.
     notes: dict[str, Any] = field(default_factory=dict)
+    # Measures the peak memory of contenders that work in another process.
+    memory: dict[str, Callable[[], float | None]] = field(default_factory=dict)
     is_fair: Callable[[], bool] = lambda: True
 
 
@@ -44,6 +46,10 @@ class Workload:
     @property
     def on_gpu(self) -> bool:
         return self.runtime.device.type == "cuda"
+
+    @property
+    def has_ctranslate2(self) -> bool:
+        return not (self.on_gpu or self.against_float32)
 
     @cached_property
     def sentences(self) -> list[str]:
@@ -72,18 +78,14 @@ class Workload:
 
     @cached_property
     def _lm(self) -> ContextLM:
-        lm = ContextLM.create(self.backbone(), Window(), seed=0)
-        lm.count_tokens(self.sentences)
-        return lm
+        if not (saved := self.folder / "lm").exists():
+            lm = ContextLM.create(self.backbone(), Window(), seed=0)
+            lm.count_tokens(self.sentences)
+            lm.save(saved)
+        return ContextLM.load(saved)
 
     def lm(self, window: Window) -> ContextLM:
         return ContextLM(self._lm.checkpoint, window, self._lm.frequent_tokens)
-
-    @cached_property
-    def ctranslate2_model(self) -> Path:
-        from benchmarks.speed.ctranslate import convert
-
-        return convert(self._lm, self.folder)
 
     def gaps(self, count: int, window: Window) -> tuple[list[Context], list[str]]:
         """Contexts that fill the window, and the sentences of 5 to 18 words that stood in them."""
