@@ -13,7 +13,7 @@ from conrpg_assets.cli.corpora import choose_corpus
 from conrpg_assets.model_process import prepare_for_models
 from conrpg_assets.settings.schema import Settings
 from conrpg_assets.stages.contexts import contexts_in
-from conrpg_assets.stages.screening import screen
+from conrpg_assets.stages.screening import screen_gap
 from conrpg_models import Paraphraser
 from conrpg_models.context_lm import ContextLM
 from conrpg_models.gates.chain import GateChain
@@ -23,7 +23,6 @@ from conrpg_models.metrics.judge import Judge
 from conrpg_models.network.runtime import Runtime, choose_runtime
 from conrpg_models.sources.gap import CandidateGenerator
 from conrpg_models.stored_model import StoredModel
-from conrpg_models.words import wording
 
 # The pairs that each context or input gives, on the exact path or not.
 _Path = Callable[[bool], list[list[Pair]]]
@@ -41,9 +40,9 @@ def _mining(lm: ContextLM, contexts: pl.DataFrame, settings: Settings) -> _Path:
         )
         pairs, homes, proposals = [], [], generate(contexts_in(contexts))
         for home, original in enumerate(contexts["sentence"]):
-            rows = screen("", "", proposals[home], 0, {wording(original)}, options.drop_repetitive)
+            rows = screen_gap("", original, proposals[home], options)
             kept = [str(text) for *_, text, _, _, reason in rows if reason is None]
-            pairs += combinations([original, *kept], 2)
+            pairs += combinations(kept, 2)
             homes += [home] * (len(pairs) - len(homes))
         passed: list[list[Pair]] = [[] for _ in proposals]
         verdicts = GateChain(settings.gates, runtime)(pairs, homes)

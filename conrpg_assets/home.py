@@ -5,12 +5,23 @@ from pathlib import Path
 
 from filelock import FileLock
 
-DAGSTER_URL = "http://127.0.0.1:3000"
-MLFLOW_URL = "http://127.0.0.1:5000"
+
+def dagster_url() -> str:
+    return f"http://127.0.0.1:{os.environ.get('CONRPG_DAGSTER_PORT') or 3000}"
+
+
+def mlflow_url() -> str:
+    if tracking_uri().startswith("http"):
+        return tracking_uri().rstrip("/")
+    return f"http://127.0.0.1:{os.environ.get('CONRPG_MLFLOW_PORT') or 5000}"
 
 
 def home() -> Path:
     return Path(os.environ.get("CONRPG_HOME") or "conrpg_home").expanduser().resolve()
+
+
+def inbox() -> Path:
+    return Path(os.environ.get("CONRPG_INBOX") or home() / "inbox").expanduser().resolve()
 
 
 def shipped(name: str) -> Path:

@@ -9,6 +9,9 @@ concurrency:
   pools:
     granularity: op
     default_limit: 1
+  # A waiting run holds its memory, and an inbox can start many.
+  runs:
+    max_concurrent_runs: 2
 run_monitoring:
   enabled: true
   free_slots_after_run_end_seconds: 60

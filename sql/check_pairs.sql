@@ -11,7 +11,8 @@ WITH measured AS (
             score, context_l2r, context_r2l, context_left, context_right,
             lexical_diversity, syntactic_diversity, generation_ab, generation_ba
         ] AS scores
-    FROM selected_pairs
+    -- Older outputs have no from_corpus.
+    FROM (FROM selected_pairs UNION ALL BY NAME SELECT NULL::VARCHAR AS from_corpus WHERE false)
 )
 SELECT
     len([x FOR x IN scores IF x IS NULL OR NOT isfinite(x)]) AS broken_scores,
@@ -23,5 +24,5 @@ SELECT
     greatest(lexical_diversity, syntactic_diversity) AS diversity,
     entailment,
     (generation_ab + generation_ba) / 2 AS generation,
-    count(*) OVER (PARTITION BY context_id) AS pairs_in_context
+    count(*) FILTER (from_corpus IS NULL) OVER (PARTITION BY context_id) AS pairs_in_context
 FROM measured

@@ -1,6 +1,6 @@
 -- A weighted sample of contexts without replacement, each with its neighbouring sentences.
 WITH chosen AS (
-    FROM contexts
+    FROM contexts ANTI JOIN mined_documents USING (document_id)
     WHERE split = $split AND words BETWEEN $min_words AND $max_words
     ORDER BY
         -ln(draw($seed || context_id)) / (

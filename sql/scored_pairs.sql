@@ -7,4 +7,4 @@ SELECT
     -- The first sentence is the corpus's own, or comes from the same source as the second.
     source_b AS source,
     * EXCLUDE (context_id, sentence_a, sentence_b)
-FROM pair_features
+FROM pair_features {own}

@@ -1,4 +1,4 @@
--- The pairs that selection.sql keeps, best first.
+-- The pairs that selection.sql keeps.
+SELECT *, NULL::VARCHAR AS from_corpus
 FROM scored_pairs
 SEMI JOIN (FROM outcomes WHERE outcome = 'kept') USING (context_id, pair_key, source)
-ORDER BY score DESC, pair_key

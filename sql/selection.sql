@@ -1,12 +1,12 @@
 -- Sections 3.4 and 5.3: whether each scored pair is kept, or why not.
+-- `refused` holds the pairs that are barred whatever their score, with the reason.
 -- per_context is rho rounded up; budget is rho times the drawn contexts, or the cap.
 WITH finite AS (
     -- NaN would sort above every number.
     SELECT
-        context_id, pair_key, source, score,
-        held_back.pair_key IS NOT NULL AS barred,
-        coalesce(isfinite(score), false) AND NOT barred AS usable
-    FROM scored_pairs LEFT JOIN held_back USING (pair_key)
+        context_id, pair_key, source, score, reason,
+        coalesce(isfinite(score), false) AND reason IS NULL AS usable
+    FROM scored_pairs LEFT JOIN refused USING (context_id, pair_key, source)
 ),
 copies AS (
     SELECT *, usable AND 1 = row_number() OVER (
@@ -25,7 +25,7 @@ SELECT
     pair_key,
     source,
     CASE
-        WHEN barred THEN 'evaluation_sentence'
+        WHEN reason IS NOT NULL THEN reason
         WHEN NOT usable THEN 'not_finite'
         WHEN NOT first_copy THEN 'duplicate'
         WHEN place > $per_context THEN 'outranked_in_context'

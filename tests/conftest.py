@@ -6,6 +6,8 @@ from hypothesis import settings
 
 # No test may reach a model hub.
 os.environ["HF_HUB_OFFLINE"] = "1"
+# Tests run side by side, where spinning threads would starve each other.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 # rouge-score's logger would close pytest's captured stream when logging is configured again.
 get_absl_handler().python_handler.stream = sys.__stderr__

@@ -81,11 +81,12 @@ def finetune(
     """Train a corpus's paraphraser further, on labelled pairs."""
     from conrpg_assets.cli.corpora import choose_corpus
     from conrpg_assets.cli.run import run_pipeline
+    from conrpg_assets.settings.request import Request
 
     files = {"finetuning.pairs": str(pairs), "finetuning.valid": valid and str(valid)}
     options = {"evaluation.files": list(map(str, test)) if test else None}
     overrides = files | overrides_from(assignments, options | _scoring(columns, "all", None))
-    run_pipeline([], choose_corpus(name, "paraphrase_model").name, None, overrides, None)
+    run_pipeline(Request(overrides=overrides), choose_corpus(name, "paraphrase_model").name)
 
 
 @app.command()

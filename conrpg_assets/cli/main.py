@@ -8,8 +8,8 @@ from typing import Annotated, cast
 import typer
 from typer import Argument, Option
 
-from conrpg_assets.cli import experiments
-from conrpg_assets.cli.arguments import AsJson, Assignments, Name, overrides_from
+from conrpg_assets.cli import experiments, inspecting
+from conrpg_assets.cli.arguments import AsJson, Assignments, Name, request_from
 from conrpg_models.errors import ConRPGError
 from conrpg_models.options import MIN_CONFIDENCE, Checking, Level
 
@@ -22,33 +22,55 @@ app = typer.Typer(
 )
 
 
+Paths = Annotated[
+    list[str] | None,
+    Argument(help="JSON Lines or text files, or folders of them. None: the demo's speeches."),
+]
+RunName = Annotated[
+    str | None, Option(help="Names the corpus. Given alone, repeats that corpus's last run.")
+]
+Profile = Annotated[
+    str | None, Option(help="smoke, demo, laptop (the default with a corpus), gpu or paper.")
+]
+Config = Annotated[Path | None, Option(help="A YAML file of settings.")]
+Until = Annotated[str | None, Option(metavar="ASSET", help="Stop after this asset.")]
+Adapt = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Adapt that corpus's model; the text needs no contexts."),
+]
+
+
 @app.command()
 def run(
-    corpus: Annotated[
-        list[str] | None,
-        Argument(help="JSON Lines or text files, or folders of them. None: the demo's speeches."),
-    ] = None,
-    name: Annotated[
-        str | None, Option(help="Names the corpus. Given alone, repeats that corpus's last run.")
-    ] = None,
-    profile: Annotated[
-        str | None, Option(help="smoke, demo, laptop (the default with a corpus), gpu or paper.")
-    ] = None,
-    config: Annotated[Path | None, Option(help="A YAML file of settings.")] = None,
+    corpus: Paths = None,
+    name: RunName = None,
+    profile: Profile = None,
+    config: Config = None,
     assignments: Assignments = None,
-    until: Annotated[str | None, Option(metavar="ASSET", help="Stop after this asset.")] = None,
-    adapt: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Adapt that corpus's model; the text needs no contexts."),
-    ] = None,
+    until: Until = None,
+    adapt: Adapt = None,
 ) -> None:
     """Run the pipeline. Finished work is reused, and interrupted work resumes."""
     from conrpg_assets.cli.run import run_pipeline
-    from conrpg_assets.settings.request import read_overrides
 
-    overrides = read_overrides(config) if config else {}
-    overrides |= overrides_from(assignments, {"adapt": adapt})
-    run_pipeline(corpus or [], name, profile, overrides, until)
+    run_pipeline(request_from(corpus, profile, config, assignments, adapt), name, until)
+
+
+@app.command()
+def plan(
+    corpus: Paths = None,
+    name: RunName = None,
+    profile: Profile = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    until: Until = None,
+    adapt: Adapt = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what `run` would reuse and compute, and estimate its time and disk."""
+    from conrpg_assets.cli.plan import print_plan
+
+    print_plan(request_from(corpus, profile, config, assignments, adapt), name, until, as_json)
 
 
 @app.command()
@@ -85,7 +107,7 @@ def paraphrase(
     model: Annotated[Path | None, Option(help="A model's folder, in place of --name.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Paraphrase sentences, a document or a table's column with a trained model."""
+    """Paraphrase sentences, a document or a table's column with a corpus's champion."""
     from conrpg_assets.cli.paraphrase import print_paraphrases, streamer
 
     wishes = {
@@ -99,18 +121,6 @@ def paraphrase(
 
 
 @app.command()
-def sql(
-    query: Annotated[str, Argument(help="SQL, or a saved query's name, such as funnel.")],
-    name: Name = None,
-    as_json: AsJson = False,
-) -> None:
-    """Query a corpus's tables."""
-    from conrpg_assets.cli.sql import print_query
-
-    print_query(query, name, as_json)
-
-
-@app.command()
 def ui() -> None:
     """Serve Dagster and MLflow on this machine until Ctrl-C."""
     from conrpg_assets.cli.ui import serve
@@ -118,6 +128,7 @@ def ui() -> None:
     serve()
 
 
+app.add_typer(inspecting.app)
 app.add_typer(experiments.app)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from conrpg_assets.cli.augment import print_augmented
-from conrpg_assets.cli.corpora import choose_corpus
+from conrpg_assets.cli.corpora import champion_model, choose_corpus
 from conrpg_assets.cli.terminal import plain
 from conrpg_assets.readers.files import MARKDOWN, PLAIN_TEXT, format_of, read_lines, read_text
 from conrpg_models.errors import ConRPGError
@@ -30,7 +30,7 @@ def streamer(
     terms = [*keep, *(read_lines(keep_file) if keep_file else ())]
 
     def stream(texts: Iterable[str], n: int) -> Iterator["Result"]:
-        folder, rest = model or choose_corpus(name, "paraphrase_model").model, iter(texts)
+        folder, rest = model or champion_model(choose_corpus(name, "paraphrase_model")), iter(texts)
         # Read before the model loads, so that a bad file is refused at once.
         first = list(islice(rest, 1))
 

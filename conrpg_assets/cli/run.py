@@ -1,7 +1,6 @@
 """`conrpg run`: one Dagster run of the pipeline, in this process."""
 
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,25 +10,26 @@ from conrpg_assets.home import dagster_home, setup_lock
 from conrpg_assets.readers.documents import skipped_files
 from conrpg_assets.settings.request import Request
 from conrpg_assets.stages.graph import STAGES
-from conrpg_assets.store.corpus import DEMO, Corpus
+from conrpg_assets.store.corpus import DEMO, Corpus, name_for
 from conrpg_models.errors import ConRPGError
 
+_ASSETS = [*STAGES, "champion"]
 
-def run_pipeline(
-    paths: list[str],
-    name: str | None,
-    profile: str | None,
-    overrides: dict[str, Any],
-    until: str | None,
-) -> None:
-    assets = list(STAGES)
-    if until and until not in assets:
-        raise ConRPGError(f"There is no asset {until}. Use one of: {', '.join(assets)}.")
-    corpus = Corpus(name or (_name_for(Path(paths[0])) if paths else DEMO))
-    earlier = corpus.last_request() if name and not paths else Request()
-    request = Request(paths, profile and profile.lower(), overrides).after(earlier).checked()
-    wanted = assets[: assets.index(until) + 1] if until else assets
 
+def resolve(
+    given: Request, name: str | None, until: str | None
+) -> tuple[Corpus, Request, list[str]]:
+    """The corpus, the whole request and the assets that the command's arguments stand for."""
+    if until and until not in _ASSETS:
+        raise ConRPGError(f"There is no asset {until}. Use one of: {', '.join(_ASSETS)}.")
+    paths = given.corpus
+    corpus = Corpus(name or (name_for(Path(paths[0]).resolve()) if paths else DEMO))
+    request = given.after(corpus.last_request() if name and not paths else Request()).checked()
+    return corpus, request, _ASSETS[: _ASSETS.index(until) + 1] if until else _ASSETS
+
+
+def run_pipeline(given: Request, name: str | None, until: str | None = None) -> None:
+    corpus, request, wanted = resolve(given, name, until)
     origin = ", ".join(request.corpus) or "the State of the Union speeches"
     print(f"Running {corpus.name} with the {request.profile} profile on {origin}", file=sys.stderr)
     if skipped := skipped_files(request.corpus):
@@ -39,21 +39,17 @@ def run_pipeline(
     for other in filter(Corpus.is_running, Corpus.all()):
         effect = "This run waits for it" if other.name == corpus.name else "Model stages take turns"
         print(f"{other.name} is running already. {effect}.", file=sys.stderr)
-    cached = _execute(corpus, request, wanted)
-    print_summary(corpus, cached)
+    made = _execute(corpus, request, wanted)
+    verdict = made.pop("champion")["verdict"].value if "champion" in made else None
+    print_summary(corpus, {asset: one["cached"].value for asset, one in made.items()}, verdict)
 
 
-def _name_for(path: Path) -> str:
-    stem = path.resolve().name.partition(".")[0]
-    return re.sub(r"[^A-Za-z0-9_-]+", "_", stem).strip("_-")[:64] or "corpus"
-
-
-def _execute(corpus: Corpus, request: Request, assets: list[str]) -> dict[str, bool]:
-    """Whether each asset was cached."""
+def _execute(corpus: Corpus, request: Request, assets: list[str]) -> dict[str, Any]:
+    """Each asset's metadata."""
     import dagster as dg
 
     from conrpg_assets.definitions import definitions
-    from conrpg_assets.orchestration.assets import CORPORA
+    from conrpg_assets.orchestration.corpora import CORPORA
     from conrpg_assets.orchestration.launchpad import config_from
 
     with setup_lock():
@@ -74,7 +70,7 @@ def _execute(corpus: Corpus, request: Request, assets: list[str]) -> dict[str, b
     if not result.success:
         raise ConRPGError(_explain(result))
     made = (event.materialization for event in result.get_asset_materialization_events())
-    return {one.asset_key.path[0]: bool(one.metadata["cached"].value) for one in made}
+    return {one.asset_key.path[0]: one.metadata for one in made}
 
 
 def _explain(result: Any) -> str:

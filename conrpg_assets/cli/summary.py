@@ -1,19 +1,16 @@
 """What `conrpg run` prints when it ends."""
 
 import shlex
-from itertools import groupby
 
-from duckdb import DuckDBPyConnection
-
-from conrpg_assets.cli.terminal import plain, print_table
-from conrpg_assets.experiments.measuring import TITLES, with_interval
+from conrpg_assets.cli.terminal import clock, plain, print_table
+from conrpg_assets.sharing.digests import evaluation_rows, funnel_rows
 from conrpg_assets.store.corpus import Corpus, Output
-from conrpg_assets.store.tables import connect, query
+from conrpg_assets.store.tables import connect
 
 _SHOWN = 5
 
 
-def print_summary(corpus: Corpus, cached: dict[str, bool]) -> None:
+def print_summary(corpus: Corpus, cached: dict[str, bool], verdict: str | None) -> None:
     outputs = {name: one for asset in cached for name, one in corpus.require(asset).items()}
     print_table(
         ["asset", "time", "notes"],
@@ -21,7 +18,7 @@ def print_summary(corpus: Corpus, cached: dict[str, bool]) -> None:
     )
     with connect(outputs) as database:
         print("\nFunnel")
-        print_table(["asset", "kept", "dropped"], _funnel(database))
+        print_table(["asset", "kept", "dropped"], funnel_rows(database))
         if "selected_pairs" in outputs:
             print("\nSelected pairs, at random")
             sample = "SELECT sentence_a, sentence_b FROM selected_pairs ORDER BY pair_key"
@@ -37,6 +34,8 @@ def print_summary(corpus: Corpus, cached: dict[str, bool]) -> None:
     print(f"\nTables: {corpus.database}")
     if "paraphrase_model" in outputs:
         print(f"Model:  {corpus.model}")
+        if verdict:
+            print(f"        {verdict.capitalize()}.")
         which = f"--name {corpus.name}"
         if "finetuned_model" in outputs and outputs["finetuned_model"].model.exists():
             print(f"Tuned:  {corpus.finetuned}")
@@ -47,18 +46,8 @@ def print_summary(corpus: Corpus, cached: dict[str, bool]) -> None:
 
 
 def _print_evaluation(output: Output) -> None:
-    flat = output.manifest["metrics"]
-    sets = [name.removesuffix(".rows") for name in flat if name.endswith(".rows")]
     print(f"\nEvaluation of {output.manifest['notes']['model']}, with 95% intervals")
-    print_table(
-        ["set", "metric", "model", "copying"],
-        [
-            (one, TITLES[name], with_interval(flat, f"{one}.{name}"), flat[f"{one}.copy.{name}"])
-            for one in sets
-            for name in ("ibleu", "self_bleu", "bert_ibleu", "good_rate")
-            if f"{one}.{name}" in flat
-        ],
-    )
+    print_table(["set", "metric", "model", "copying"], evaluation_rows(output))
 
 
 def _time_and_notes(output: Output, reused: bool) -> tuple[str, str]:
@@ -75,24 +64,7 @@ def _time_and_notes(output: Output, reused: bool) -> tuple[str, str]:
         notes.append(labels)
     if base := output.manifest["notes"].get("borrowed_from"):
         notes.append(f"from {base}")
-    minutes, seconds = divmod(round(metrics["seconds"]), 60)
-    return "cached" if reused else f"{minutes}:{seconds:02}", ", ".join(notes)
-
-
-def _funnel(database: DuckDBPyConnection) -> list[tuple[str, str, str]]:
-    table = []
-    for (asset, unit), rows in groupby(
-        database.sql(query("saved/funnel")).fetchall(), lambda r: r[:2]
-    ):
-        counts = {outcome: count for *_, outcome, count in rows}
-        if unit == "sources":
-            total = sum(counts.values())
-            table += [("", f"{n / total:.0%} from {source}", "") for source, n in counts.items()]
-            continue
-        kept = counts.pop("kept")
-        dropped = ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
-        table.append((asset, f"{kept:,} {unit}", dropped))
-    return table
+    return "cached" if reused else clock(metrics["seconds"]), ", ".join(notes)
 
 
 def _print_pairs(pairs: list[tuple[str, ...]]) -> None:

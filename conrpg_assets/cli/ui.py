@@ -2,26 +2,35 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from conrpg_assets.home import DAGSTER_URL, MLFLOW_URL, dagster_home, home, tracking_uri
+from conrpg_assets.home import dagster_home, dagster_url, home, inbox, mlflow_url, tracking_uri
 from conrpg_models.errors import ConRPGError
+
+_QUIET = ["--log-level", "warning"]
 
 
 def serve() -> None:
-    commands = {"Dagster": (DAGSTER_URL, ["dagster", "dev", "-m", "conrpg_assets.definitions"])}
+    commands = {
+        "Dagster": (dagster_url(), ["dagster", "dev", *_QUIET, "-m", "conrpg_assets.definitions"])
+    }
     if not tracking_uri().startswith("http"):
         from conrpg_assets.orchestration.tracking import open_experiment
 
         open_experiment()
         store = ["--backend-store-uri", tracking_uri(), "--no-serve-artifacts", "--workers", "1"]
-        commands["MLflow"] = (MLFLOW_URL, ["mlflow", "server", *store])
+        commands["MLflow"] = (mlflow_url(), ["mlflow", "server", *store])
+    for name, (url, _) in commands.items():
+        _require_free_port(name, url)
+    inbox().mkdir(parents=True, exist_ok=True)
     environment = os.environ | {
         "CONRPG_HOME": str(home()),
+        "CONRPG_INBOX": str(inbox()),
         "DAGSTER_HOME": str(dagster_home()),
         # Its job workers serve features that ConRPG does not use, and take a gigabyte.
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -39,7 +48,7 @@ def serve() -> None:
                 env=environment,
                 start_new_session=True,
             )
-            print(f"{name}: {url}", flush=True)
+        print(f"Dagster: {dagster_url()}\nMLflow: {mlflow_url()}\nInbox: {inbox()}", flush=True)
         while not (
             ended := [name for name, server in servers.items() if server.poll() is not None]
         ):
@@ -53,3 +62,12 @@ def serve() -> None:
                 os.killpg(server.pid, signal.SIGINT)
         for server in servers.values():
             server.wait()
+
+
+def _require_free_port(name: str, url: str) -> None:
+    try:
+        socket.create_server((str(urlsplit(url).hostname), urlsplit(url).port)).close()
+    except (OSError, ValueError) as error:
+        raise ConRPGError(
+            f"{name} cannot use {url}: {error}. Set CONRPG_{name.upper()}_PORT to a free port."
+        ) from None

@@ -8,7 +8,7 @@ from conrpg_assets.settings.schema import Settings
 from conrpg_models.errors import ConRPGError
 
 # The paper's pipeline. Pairs from other sources would hide what the context LM does.
-_PAPER = {"teacher.model": None, "distillation.sentences": 0, "selection.rho": 1.0}
+_PAPER = {"reuse": None, "teacher.model": None, "distillation.sentences": 0, "selection.rho": 1.0}
 _SCORES = {
     "backward": ("context_left", "context_right"),
     "right-to-left": ("context_r2l",),

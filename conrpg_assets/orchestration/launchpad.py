@@ -1,12 +1,13 @@
 """The settings as Dagster run configuration."""
 
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
 
 import dagster as dg
 
-from conrpg_assets.settings.request import PROFILES, Request, flattened, nested
+from conrpg_assets.settings.request import PROFILES, Request, flattened, nested, read_config
 from conrpg_assets.settings.schema import Settings
 
 
@@ -17,13 +18,17 @@ def config_schema() -> dict[str, dg.Field]:
         "profile": _optional(
             _choice("profile", list(PROFILES)), "Naming one discards earlier changes to settings."
         ),
+        "settings_files": _optional([str], "YAML files that replace the last run's settings."),
         **_section(Settings),
     }
 
 
 def request_from(config: dict[str, Any]) -> Request:
-    settings = {key: value for key, value in config.items() if key not in ("corpus", "profile")}
-    return Request(config.get("corpus", []), config.get("profile"), flattened(settings))
+    settings = dict(config)
+    corpus, profile = settings.pop("corpus", []), settings.pop("profile", None)
+    files = [read_config(Path(path)) for path in settings.pop("settings_files", ())]
+    fallback = Request(profile="laptop" if files else None)
+    return Request(corpus, profile, flattened(settings)).over(*files, fallback)
 
 
 def config_from(request: Request) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import dagster as dg
 from filelock import Timeout
 
+from conrpg_assets.orchestration.corpora import observe_files
 from conrpg_assets.orchestration.launchpad import config_schema, request_from
 from conrpg_assets.settings.request import Request
 from conrpg_assets.store.corpus import DEMO, Corpus
@@ -52,6 +53,7 @@ def pipeline_resource(context: dg.InitResourceContext) -> Iterator[Pipeline]:
         with corpus.lock():
             request = request_from(context.resource_config).after(corpus.last_request()).checked()
             corpus.remember(request)
+            observe_files(instance, corpus)
             tracker = Tracker(corpus.name, request, str(request.profile), dagster_tags(run.run_id))
             instance.add_run_tags(run.run_id, {"mlflow/url": tracker.url(tracker.run_id)})
             _close_killed_run(corpus, instance, tracker)

@@ -1,4 +1,4 @@
-"""MLflow: a run for each pipeline run, a child for each stage, and the model registry."""
+"""MLflow: a run for each pipeline run, and a child for each stage."""
 
 import os
 import time
@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
-from conrpg_assets.home import DAGSTER_URL, MLFLOW_URL, home, setup_lock, tracking_uri
+from conrpg_assets.home import dagster_url, home, mlflow_url, setup_lock, tracking_uri
 from conrpg_assets.settings.request import Request
 from conrpg_assets.settings.schema import leaves
 from conrpg_assets.store.corpus import Output
@@ -38,7 +38,7 @@ def open_experiment() -> tuple[MlflowClient, str]:
 
 
 def dagster_tags(run_id: str) -> dict[str, str]:
-    link = f"{DAGSTER_URL}/runs/{run_id}"
+    link = f"{dagster_url()}/runs/{run_id}"
     return {
         "dagster.run_id": run_id,
         "dagster.url": link,
@@ -49,7 +49,6 @@ def dagster_tags(run_id: str) -> dict[str, str]:
 class Tracker:
     def __init__(self, corpus: str, request: Request, title: str, tags: dict[str, str]) -> None:
         self._client, self._experiment = open_experiment()
-        self._corpus = corpus
         self._tags = {"corpus": corpus, **tags}
         self.run_id = self._start(f"{corpus} ({title})", {})
         self.failed = False
@@ -57,8 +56,7 @@ class Tracker:
         _log(self._client, self.run_id, params={"profile": request.profile, **settings})
 
     def url(self, run_id: str) -> str:
-        server = tracking_uri().rstrip("/") if tracking_uri().startswith("http") else MLFLOW_URL
-        return f"{server}/#/experiments/{self._experiment}/runs/{run_id}"
+        return f"{mlflow_url()}/#/experiments/{self._experiment}/runs/{run_id}"
 
     def close(self) -> None:
         self._client.set_terminated(self.run_id, "FAILED" if self.failed else "FINISHED")
@@ -86,17 +84,8 @@ class Tracker:
             curves={f"{asset}.{name}": one for name, one in values.items()},
         )
 
-    def register(self, run_id: str, model: Output, suffix: str) -> str:
-        """The registry's version of this model, which is added only once."""
-        name = f"conrpg-{self._corpus}{suffix}"
-        if not self._client.search_registered_models(f"name = '{name}'"):
-            self._client.create_registered_model(name)
-        known = self._client.search_model_versions(f"name = '{name}' AND tag.key = '{model.key}'")
-        if not known:
-            self._client.log_artifacts(run_id, str(model.model), "model")
-            source = f"{self._client.get_run(run_id).info.artifact_uri}/model"
-            known = [self._client.create_model_version(name, source, run_id, {"key": model.key})]
-        return f"{name}/{known[0].version}"
+    def tag(self, run_id: str, tags: Mapping[str, str]) -> None:
+        _log(self._client, run_id, tags=tags)
 
     def mark_killed(self, dagster_run: str) -> None:
         running = f"tags.`dagster.run_id` = '{dagster_run}' AND attributes.status = 'RUNNING'"

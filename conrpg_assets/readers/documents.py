@@ -38,7 +38,7 @@ def corpus_files(paths: Sequence[str]) -> list[Path]:
     files = []
     for path in map(Path, paths):
         if path.is_dir():
-            found = list(filter(_is_corpus_file, _files_under(path)))
+            found = list(filter(_is_corpus_file, files_under(path)))
             if not found:
                 raise ConRPGError(f"{path} holds no corpus files. The formats are {_FORMATS}.")
             files += found
@@ -53,16 +53,14 @@ def corpus_files(paths: Sequence[str]) -> list[Path]:
 
 
 def skipped_files(paths: Sequence[str]) -> list[Path]:
-    return [
-        file for path in paths for file in _files_under(Path(path)) if not _is_corpus_file(file)
-    ]
+    return [file for path in paths for file in files_under(Path(path)) if not _is_corpus_file(file)]
 
 
 def _is_corpus_file(path: Path) -> bool:
     return format_of(path) in JSON_LINES + PLAIN_TEXT
 
 
-def _files_under(folder: Path) -> Iterator[Path]:
+def files_under(folder: Path) -> Iterator[Path]:
     """Leaves out what is hidden, and our own outputs."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(

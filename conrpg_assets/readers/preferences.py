@@ -8,13 +8,20 @@ from conrpg_models.errors import ConRPGError
 COLUMNS = ("sentence", "better", "worse")
 
 
-def read_preferences(path: Path) -> list[tuple[str, ...]]:
+def read_labels(path: Path) -> list[tuple[str, ...]]:
+    """The triples so far, less the ties."""
     triples = []
     for line, row in read_records(path, COLUMNS):
+        if row.get("tie") is True:
+            continue
         triple = tuple(" ".join((row[column] or "").split()) for column in COLUMNS)
         if not all(triple):
             raise ConRPGError(f"{path}, line {line}: {COLUMNS[triple.index('')]} is empty.")
         triples.append(triple)
-    if not triples:
+    return triples
+
+
+def read_preferences(path: Path) -> list[tuple[str, ...]]:
+    if not (triples := read_labels(path)):
         raise ConRPGError(f"{path} has no triples. Each row needs: {', '.join(COLUMNS)}.")
     return triples

@@ -12,9 +12,16 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from conrpg_assets.readers.documents import corpus_files
 from conrpg_assets.readers.files import read_text
+from conrpg_assets.readers.functions import function_identity, with_absolute_path
 from conrpg_assets.readers.pairs import read_cases, read_pairs
 from conrpg_assets.readers.preferences import read_preferences
-from conrpg_assets.settings.schema import MODEL_SETTINGS, PAIR_FILE_SETTINGS, Settings, leaves
+from conrpg_assets.settings.schema import (
+    FUNCTION_SETTINGS,
+    MODEL_SETTINGS,
+    PAIR_FILE_SETTINGS,
+    Settings,
+    leaves,
+)
 from conrpg_models.errors import ConRPGError
 
 PROFILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("profiles/*.yaml"))}
@@ -36,6 +43,15 @@ class Request:
         profile = earlier.profile or ("laptop" if corpus else "demo")
         return Request(corpus, profile, earlier.overrides | self.overrides)
 
+    def over(self, *others: "Request") -> "Request":
+        """Merges requests that are made together; the first has its way."""
+        every = (self, *others)
+        return Request(
+            next((one.corpus for one in every if one.corpus), []),
+            next((one.profile for one in every if one.profile), None),
+            {name: value for one in reversed(every) for name, value in one.overrides.items()},
+        )
+
     def checked(self) -> "Request":
         """Fails now on what would fail mid-run; returns typed values and absolute paths."""
         settings = self.settings()
@@ -55,13 +71,17 @@ class Request:
             for path in paths:
                 next((read_cases if is_list else read_pairs)(path, settings.evaluation.columns))
             overrides[name] = list(map(str, paths)) if is_list else str(paths[0])
+        for name in overrides.keys() & {*FUNCTION_SETTINGS}:
+            overrides[name] = list(map(with_absolute_path, overrides[name]))
+            for function in overrides[name]:
+                function_identity(function)
         corpus = [str(Path(path).absolute()) for path in self.corpus]
         return Request(corpus, self.profile, overrides)
 
     def settings(self) -> Settings:
         if self.profile not in PROFILES:
             raise ConRPGError(f"There is no profile {self.profile}. Use {', '.join(PROFILES)}.")
-        chosen = read_overrides(PROFILES[self.profile]) | self.overrides
+        chosen = read_config(PROFILES[self.profile]).overrides | self.overrides
         try:
             return _VALIDATOR.validate_python([nested(chosen, asdict(Settings()))])[0]
         except ValidationError as error:
@@ -101,11 +121,14 @@ def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return overrides
 
 
-def read_overrides(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> Request:
+    """A YAML file of settings, which may name a profile."""
     tree = _parse_yaml(read_text(path), str(path)) or {}
     if not isinstance(tree, dict):
         raise ConRPGError(f"{path} must hold settings as YAML, such as 'selection: {{rho: 1}}'.")
-    return flattened(tree)
+    tree = {str(name).lower(): value for name, value in tree.items()}
+    profile = tree.pop("profile", None)
+    return Request([], profile and str(profile).lower(), flattened(tree))
 
 
 def parse_assignment(assignment: str) -> dict[str, Any]:
@@ -114,7 +137,7 @@ def parse_assignment(assignment: str) -> dict[str, Any]:
         raise ConRPGError(f"--set takes name=value, such as selection.rho=1; got {assignment!r}.")
     # YAML would read the language code "no" as false.
     is_text = name in _FIELDS and _FIELDS[name].type is str
-    is_text |= name == "adapt" and text != "null"
+    is_text |= name in ("adapt", "reuse") and text != "null"
     return flattened({name: text if is_text else _parse_yaml(text, f"--set {name}")})
 
 

@@ -1,8 +1,10 @@
 """Every setting, described once. The command, the launchpad and the docs derive from this."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import Field, dataclass, fields, is_dataclass
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, get_args
 
 from conrpg_models.options import (
     SHORTLIST,
@@ -46,7 +48,27 @@ PAIR_FILE_SETTINGS = (
     "evaluation.files",
     "evaluation.valid",
 )
+# Each lists functions, as FILE.py:NAME.
+FUNCTION_SETTINGS = ("ranking.scorers", "ranking.gates")
 AddedFeature = Literal["similarity", "entailment", "fluency"]
+_FUNCTION = re.compile(r".+\.py:([^\W\d]\w*)")
+_PAIR_COLUMNS = {
+    *PAPER_FEATURES,
+    *get_args(AddedFeature),
+    *("context_id", "pair_key", "sentence_a", "sentence_b", "source", "source_a", "source_b"),
+    *("score", "overlap", "coverage", "grammar", "outcome", "corpus", "from_corpus"),
+}
+
+
+def public_name(model: str) -> str:
+    """A card may be shared, so it names a local folder without its path."""
+    return Path(model).name if Path(model).is_absolute() else model
+
+
+def column_of(function: str) -> str:
+    if not (match := _FUNCTION.fullmatch(function)):
+        raise ValueError(f"name a function as FILE.py:NAME, not {function!r}")
+    return match[1].lower()
 
 
 @dataclass(frozen=True)
@@ -133,19 +155,25 @@ class Ranking:
     added_features: tuple[AddedFeature, ...] = setting(
         ("similarity", "entailment", "fluency"), "Features weighed beside the paper's eight."
     )
+    scorers: tuple[str, ...] = setting((), "Your functions, as FILE.py:NAME, that score a pair.")
+    gates: tuple[str, ...] = setting((), "Your functions that say if a pair may be selected.")
     weights: dict[str, float] = setting(
         {}, "Weights, by feature, that replace the fitted ones; per standard deviation."
     )
 
     @property
     def features(self) -> list[str]:
-        return list(dict.fromkeys([*PAPER_FEATURES, *self.added_features]))
+        own = map(column_of, self.scorers)
+        return list(dict.fromkeys([*PAPER_FEATURES, *self.added_features, *own]))
 
     @property
     def weighs_meaning(self) -> bool:
         return bool({"similarity", "entailment"} & {*self.added_features})
 
     def __post_init__(self) -> None:
+        own = list(map(column_of, (*self.scorers, *self.gates)))
+        if taken := [name for name in own if name in _PAIR_COLUMNS or own.count(name) > 1]:
+            raise ValueError(f"there is a column {taken[0]} already. Rename the function")
         if unknown := sorted(self.weights.keys() - self.features):
             raise ValueError(f"weights names {unknown[0]}; use one of {', '.join(self.features)}")
 
@@ -154,6 +182,10 @@ class Ranking:
 class Selection:
     rho: float = setting(3.0, "Pairs kept per drawn context, at most (section 5.3).", gt=0)
     max_pairs: int = setting(4100, "Most pairs kept in all.", ge=1)
+    keep_personal_data: bool = setting(
+        False, "Train on pairs that hold an e-mail address, or a phone or card number."
+    )
+    corpora: tuple[str, ...] = setting((), "Other corpora whose selected pairs join these.")
 
 
 @dataclass(frozen=True)
@@ -239,6 +271,12 @@ class Settings:
     adapt: str | None = setting(
         None, "A trained corpus whose model is adapted to this text by self-distillation alone."
     )
+    reuse: str | None = setting(
+        None, "A corpus, or `self`, whose context LM and generation scorer are kept as they are."
+    )
+    toward: str | None = setting(
+        None, "One of your scorers. Each pair is then learned only in the direction it favours."
+    )
     controls: bool = setting(True, "Teach the paraphraser the levels of `wording` and `order`.")
     compute: Compute = Compute()
     ingest: Ingest = Ingest()
@@ -263,6 +301,10 @@ class Settings:
     def __post_init__(self) -> None:
         if self.adapt and not self.distillation.sentences:
             raise ValueError("adapt needs self-distillation. Raise distillation.sentences")
+        if self.adapt and self.reuse:
+            raise ValueError("adapt reuses the other corpus's models already. Leave out reuse")
+        if self.toward and self.toward.lower() not in map(column_of, self.ranking.scorers):
+            raise ValueError(f"toward names {self.toward}, which is not in ranking.scorers")
         if not self.gates.enabled and self.ranking.weighs_meaning:
             raise ValueError(
                 "similarity and entailment come from the gates. With gates.enabled=false, "

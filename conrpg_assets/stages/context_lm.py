@@ -4,7 +4,7 @@ from functools import partial
 
 from transformers import AutoConfig
 
-from conrpg_assets.stages.adapting import borrow_model
+from conrpg_assets.stages.borrowing import borrow_model
 from conrpg_assets.stages.contexts import contexts_in, draw_contexts
 from conrpg_assets.stages.job import Job
 from conrpg_assets.stages.training import backbone, run_training
@@ -20,8 +20,7 @@ _TEXT_PER_EXAMPLE = 50
 
 
 def build(job: Job) -> None:
-    if job.settings.adapt:
-        borrow_model(job, "context_lm")
+    if borrow_model(job, "context_lm"):
         return
     settings = job.settings.context_lm
     options, window = settings.training, settings.window

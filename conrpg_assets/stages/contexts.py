@@ -6,16 +6,30 @@ import polars as pl
 
 from conrpg_assets.settings.schema import Sampling
 from conrpg_assets.stages.job import Job
-from conrpg_assets.store.tables import query
+from conrpg_assets.store.corpus import Output
+from conrpg_assets.store.tables import add_view, query
 from conrpg_models.context_lm import Context
 from conrpg_models.errors import ConRPGError
 from conrpg_models.options import Window
 
 
 def draw_contexts(
-    job: Job, table: str, split: str, count: int, window: Window, sampling: Sampling | None = None
+    job: Job,
+    table: str,
+    split: str,
+    count: int,
+    window: Window,
+    sampling: Sampling | None = None,
+    mined: Output | None = None,
 ) -> int:
-    """Creates `table` with up to `count` rows, numbered in `place`, and says how many."""
+    """Creates `table` with up to `count` rows, numbered in `place`, and says how many.
+
+    The documents of the `mined` corpus are left out.
+    """
+    if mined:
+        add_view(job.database, "mined_documents", mined.parts("documents"))
+    else:
+        job.database.execute("CREATE OR REPLACE VIEW mined_documents AS FROM documents LIMIT 0")
     sampling = sampling or job.settings.sampling
     job.database.execute(
         f"CREATE TABLE {table} AS {query('draw_contexts')}",
@@ -28,7 +42,7 @@ def draw_contexts(
         },
     )
     drawn = job.count(table)
-    if not drawn and split == "train":
+    if not drawn and split == "train" and not mined:
         raise ConRPGError(
             "The corpus has no contexts to learn from: no sentence with neighbours has "
             f"{sampling.min_words} to {sampling.max_words} words. "

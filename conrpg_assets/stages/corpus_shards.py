@@ -1,6 +1,5 @@
 """Documents to ordered sentences, and the contexts among them."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
@@ -28,8 +27,7 @@ _SENTENCES = {
 
 def build(job: Job) -> None:
     # The key ignores the order of the files, so parts of an interrupted attempt may not fit.
-    for table in ("documents", "sentences"):
-        shutil.rmtree(job.output.folder / table, ignore_errors=True)
+    job.start_over()
     outcomes: Counter[str] = Counter()
     with job.progress("documents", None) as advance:
         for index, shard in enumerate(_shards(job, outcomes)):

@@ -1,13 +1,12 @@
 """Pairs each source's candidates and gates the pairs, a shard at a time."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cached_property
 
 import polars as pl
 
 from conrpg_assets.stages.job import Job
-from conrpg_assets.store.corpus import Output
+from conrpg_assets.stages.shards import Shard
 from conrpg_assets.store.tables import add_view
 from conrpg_models.gates.chain import GateChain, Ration, Verdict
 from conrpg_models.gates.meaning import Pair
@@ -16,27 +15,6 @@ from conrpg_models.words import wording
 _VERDICT = {field.name: str if field.name == "reason" else float for field in fields(Verdict)}
 # A sentence's rewrites are much alike. Two give the ranker a choice.
 _REWRITES_KEPT = 2
-
-
-@dataclass(frozen=True)
-class Shard:
-    output: Output
-    index: int
-
-    @property
-    def holds_rewrites(self) -> bool:
-        return self.output.part("rewritten_contexts", self.index).exists()
-
-    def contexts(self) -> pl.DataFrame:
-        table = "rewritten_contexts" if self.holds_rewrites else "decoded_contexts"
-        return pl.read_parquet(self.output.part(table, self.index), glob=False)
-
-
-def shards_of(inputs: Mapping[str, Output]) -> list[Shard]:
-    """The seed's shards come first, so they have the same numbers in every stage."""
-    assets = ("candidates", "teacher_candidates", "distilled_candidates")
-    outputs = [inputs[asset] for asset in assets if asset in inputs]
-    return [Shard(one, index) for one in outputs for index in range(len(one.parts("candidates")))]
 
 
 class Gatekeeper:

@@ -1,6 +1,6 @@
 """Section 3.3.3: trains the model behind the mutual generation score."""
 
-from conrpg_assets.stages.adapting import borrow_model
+from conrpg_assets.stages.borrowing import borrow_model
 from conrpg_assets.stages.job import Job
 from conrpg_assets.stages.training import pair_backbone, train_on_pairs
 from conrpg_assets.store.tables import query
@@ -8,8 +8,7 @@ from conrpg_models.errors import ConRPGError
 
 
 def build(job: Job) -> None:
-    if job.settings.adapt:
-        borrow_model(job, "generation_scorer")
+    if borrow_model(job, "generation_scorer"):
         return
     if not job.database.sql(f"{query('pairs')} LIMIT 1").fetchall():
         raise ConRPGError(

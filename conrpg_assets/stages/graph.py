@@ -1,7 +1,6 @@
 """The assets: what each holds, what it reads and which settings decide it."""
 
 import hashlib
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,13 +8,22 @@ from typing import Any
 
 from conrpg_assets.experiments.measuring import set_names
 from conrpg_assets.readers.documents import corpus_digest
+from conrpg_assets.readers.functions import function_identity
 from conrpg_assets.readers.pairs import read_cases
-from conrpg_assets.readers.preferences import read_preferences
+from conrpg_assets.readers.preferences import read_labels, read_preferences
 from conrpg_assets.settings.request import Request
-from conrpg_assets.settings.schema import MODEL_SETTINGS, PAIR_FILE_SETTINGS, Settings, leaves
+from conrpg_assets.settings.schema import (
+    FUNCTION_SETTINGS,
+    MODEL_SETTINGS,
+    PAIR_FILE_SETTINGS,
+    Settings,
+    leaves,
+)
+from conrpg_assets.stages.borrowing import reused_model
 from conrpg_assets.stages.held_back import held_back_pairs
+from conrpg_assets.stages.other_corpora import offers_identity
 from conrpg_assets.stages.supervised import supervised
-from conrpg_assets.store.corpus import Corpus, Output
+from conrpg_assets.store.corpus import Corpus, Output, key_of
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Stage:
     screens: str | None = None
 
     def held_back(self, settings: Settings, inputs: Mapping[str, Output]) -> list[str]:
-        return held_back_pairs(self.screens, inputs, settings.evaluation) if self.screens else []
+        return held_back_pairs(self.screens, inputs, settings) if self.screens else []
 
     def chosen_settings(self, settings: Settings) -> dict[str, Any]:
         return {
@@ -52,7 +60,27 @@ class Stage:
         identity = [self.version, chosen, self.content(request, settings), input_keys]
         # So a benchmark that shares no sentence with the pairs retrains nothing.
         identity += self.held_back(settings, inputs)
-        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+        if not inputs:
+            return key_of(identity)
+        corpus = next(iter(inputs.values())).corpus
+        if self.name == "ranking_weights" and corpus.labels.exists():
+            identity += read_labels(corpus.labels)
+        # Reusing the very model that these inputs gave changes nothing.
+        if (model := reused_model(settings, corpus, self.name)) and model.model_key != key_of(
+            identity
+        ):
+            identity.append(model.model_key)
+        return key_of(identity)
+
+    def siblings_alike(self, request: Request, output: Output) -> list[Output]:
+        """Outputs that these settings gave from other inputs, which are all still there."""
+        return [
+            other
+            for other in output.siblings()
+            if (inputs := other.inputs()).keys() == {*self.inputs}
+            and all(one.finished for one in inputs.values())
+            and self.key(request, inputs) == other.key
+        ]
 
 
 def _model_identity(name: str) -> str | list[str]:
@@ -77,10 +105,12 @@ def _benchmarks_identity(request: Request, settings: Settings) -> list[Any]:
     return [set_names(options.files), digest.hexdigest()]
 
 
-_CONTENT_OF: dict[str, Callable[[str], Any]] = {
+_CONTENT_OF: dict[str, Callable[[Any], Any]] = {
     # A stage's `content` covers these.
     **dict.fromkeys(PAIR_FILE_SETTINGS, bool),
     **dict.fromkeys(MODEL_SETTINGS, _model_identity),
+    **dict.fromkeys(FUNCTION_SETTINGS, lambda functions: list(map(function_identity, functions))),
+    "selection.corpora": offers_identity,
     "ranking.preferences": lambda path: read_preferences(Path(path)),
     "adapt": lambda name: Corpus(name).trained()["paraphrase_model"].key,
 }
@@ -140,7 +170,12 @@ STAGES = {
             "seed_model",
             "The paraphraser that self-distillation starts from.",
             inputs=("seed_pairs",),
-            settings=(*_PARAPHRASER, "adapt", "distillation.training"),
+            settings=(
+                *_PARAPHRASER,
+                "adapt",
+                "distillation.training",
+                "selection.keep_personal_data",
+            ),
             screens="seed_pairs",
         ),
         Stage(
@@ -180,7 +215,7 @@ STAGES = {
             "paraphrase_model",
             "The paraphraser, as a Hugging Face checkpoint with a model card (3.4).",
             inputs=("selected_pairs", "seed_model"),
-            settings=(*_PARAPHRASER, "paraphrase_model"),
+            settings=(*_PARAPHRASER, "toward", "paraphrase_model"),
         ),
         Stage(
             "finetuned_model",

@@ -1,12 +1,14 @@
 """What a stage's `build` function is given."""
 
 import io
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -63,6 +65,17 @@ class Job:
         with atomically(self.output.part(table, index)) as scratch:
             frame.write_parquet(scratch)
 
+    def copy_rows(self, part: Path, contexts: pl.DataFrame, table: str, index: int) -> None:
+        """Those of another output's part that belong to these contexts."""
+        rows = pl.read_parquet(part, glob=False)
+        self.write(table, rows.join(contexts, "context_id", "semi", maintain_order="left"), index)
+
+    def start_over(self) -> None:
+        for table in {part.parent for part in self.output.parts()}:
+            shutil.rmtree(table)
+        for record in self.output.folder.glob("*.json"):
+            record.unlink()
+
     def write_query(self, table: str, sql: str, **parameters: Any) -> None:
         """Streams a query's result to a table, however large."""
         with atomically(self.output.part(table)) as scratch:
@@ -75,7 +88,7 @@ class Job:
         """A table of this stage's own output."""
         return pl.scan_parquet(self.output.parts(table), glob=False)
 
-    def write_funnel(self, counts: Mapping[str, Mapping[str, int]]) -> None:
+    def write_funnel(self, counts: Mapping[str, Mapping[str, int]], index: int = 0) -> None:
         """For each unit (documents, pairs), how many were kept or dropped for each reason."""
         rows = [
             (self.asset, unit, outcome, count)
@@ -84,7 +97,7 @@ class Job:
         ]
         self.metrics |= {f"{unit}.{outcome}": count for _, unit, outcome, count in rows}
         columns = ["asset", "unit", "outcome", "count"]
-        self.write("funnel_counts", pl.DataFrame(rows, schema=columns, orient="row"))
+        self.write("funnel_counts", pl.DataFrame(rows, schema=columns, orient="row"), index)
 
     def write_pair_funnel(self, dropped: Mapping[str, int], kept: pl.LazyFrame) -> None:
         sources = counts_by(kept, "source_b")

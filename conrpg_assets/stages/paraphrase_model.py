@@ -3,12 +3,16 @@
 from pathlib import Path
 from string import Template
 
+from conrpg_assets.settings.schema import public_name
 from conrpg_assets.stages.job import Job
 from conrpg_assets.stages.training import train_paraphraser
+from conrpg_assets.store.tables import query
 
 
 def build(job: Job) -> None:
-    train_paraphraser(job, "FROM selected_pairs", job.settings.paraphrase_model)
+    toward = job.settings.toward
+    pairs = query("directed_pairs").format(toward=toward) if toward else "FROM selected_pairs"
+    train_paraphraser(job, pairs, job.settings.paraphrase_model, mirrored=not toward)
     (job.output.model / "README.md").write_text(_model_card(job))
 
 
@@ -20,23 +24,18 @@ def _model_card(job: Job) -> str:
     )
     loss = job.metrics.get("final_validation_loss")
     return Template(Path(__file__).with_name("model_card.md").read_text()).substitute(
-        start=f"`{_public_name(start)}`" if start else "random weights",
+        start=f"`{public_name(start)}`" if start else "random weights",
         sources=", ".join(f"`{name}` {count:,}" for name, count in sources.fetchall()),
-        teacher=f"`{_public_name(teacher)}`" if teacher and not settings.adapt else "none",
+        teacher=f"`{public_name(teacher)}`" if teacher and not settings.adapt else "none",
         pairs=f"{job.count('selected_pairs'):,}",
         documents=f"{job.count('documents'):,}",
         profile=job.request.profile,
         loss="not measured" if loss is None else f"{loss:.3f}",
         labels=job.inputs["ranking_weights"].manifest["notes"]["labels"],
         gates=(
-            f"`{_public_name(gates.embedding_model)}` and `{_public_name(gates.entailment_model)}`"
+            f"`{public_name(gates.embedding_model)}` and `{public_name(gates.entailment_model)}`"
             ", which were themselves trained on labelled pairs"
             if gates.enabled
             else "none"
         ),
     )
-
-
-def _public_name(model: str) -> str:
-    """A card may be shared, so it names a local folder without its path."""
-    return Path(model).name if Path(model).is_dir() else model

@@ -5,20 +5,25 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from conrpg_assets.readers.preferences import read_labels, read_preferences
 from conrpg_assets.settings.schema import PAPER_FEATURES
 from conrpg_assets.stages.job import Job
-from conrpg_assets.stages.triples import drawn_triples, users_triples
+from conrpg_assets.stages.own_columns import OwnColumns
+from conrpg_assets.stages.triples import USER, Triples, drawn_triples, users_triples
+from conrpg_assets.store.tables import add_view
 from conrpg_models.scoring.ranking import accuracy, fit_weights
 
 # With fewer drawn triples than this, a fit is noise.
 _FEWEST_TRIPLES = 10
 _HOLD_OUT_EVERY = 5
+# Beside model-labelled triples, one of the user's counts this many times.
+_USERS_SAY = 10
 
 
 def build(job: Job) -> None:
     settings, features = job.settings.ranking, job.settings.ranking.features
-    given = settings.preferences
-    triples = users_triples(job, Path(given)) if given else drawn_triples(job)
+    triples = _triples(job)
+    labellers = triples.better["labelled_by"]
     mean, spread = _moments(job, features)
     better, worse = (
         (pairs.select(features).to_numpy().astype(float).reshape(-1, len(features)) - mean) / spread
@@ -26,8 +31,10 @@ def build(job: Job) -> None:
     )
     # Triples of one context share pairs, so they are held out together.
     held_out = (triples.better["family"].rank("dense") % _HOLD_OUT_EVERY == 0).to_numpy()
-    if given or len(better) >= _FEWEST_TRIPLES:
-        weights, source = fit_weights(better[~held_out], worse[~held_out]), triples.labelled_by
+    if USER in labellers or len(better) >= _FEWEST_TRIPLES:
+        say = np.where((labellers == USER) & (labellers != USER).any(), _USERS_SAY, 1) * ~held_out
+        weights = fit_weights(better.repeat(say, 0), worse.repeat(say, 0))
+        source = " and ".join(labellers.unique(maintain_order=True))
     else:
         weights = np.array([PAPER_FEATURES.get(feature, 1) for feature in features], dtype=float)
         source = "equal weights: too few triples"
@@ -40,7 +47,7 @@ def build(job: Job) -> None:
         "preferences",
         triples.better.select(sentence="anchor", better="other").with_columns(
             worse=triples.worse["other"],
-            labelled_by=pl.lit(triples.labelled_by),
+            labelled_by=labellers,
             held_out=pl.Series(held_out),
         ),
     )
@@ -52,10 +59,27 @@ def build(job: Job) -> None:
         job.metrics["held_out_accuracy"] = accuracy(weights, better[held_out], worse[held_out])
 
 
+def _triples(job: Job) -> Triples:
+    own, given, labels = OwnColumns(job), job.settings.ranking.preferences, job.output.corpus.labels
+    own.write()
+    add_view(job.database, "built_in", job.inputs["scored_pairs"].parts("pair_features"))
+    if parts := job.output.parts("own_columns"):
+        add_view(job.database, "own_columns", parts)
+        job.database.execute(
+            "CREATE OR REPLACE VIEW pair_features AS "
+            "FROM built_in JOIN own_columns USING (context_id, pair_key, source_b)"
+        )
+    rows = read_preferences(Path(given)) if given else []
+    rows += [row for row in read_labels(labels) if row not in rows] if labels.exists() else []
+    if given:
+        return users_triples(job, rows, own)
+    return drawn_triples(job) + users_triples(job, rows, own) if rows else drawn_triples(job)
+
+
 def _moments(job: Job, features: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each feature's mean and standard deviation over the scored pairs."""
-    parts = job.inputs["scored_pairs"].parts("pair_features")
-    columns = pl.scan_parquet(parts, glob=False).select(pl.col(features).fill_nan(None))
+    numbers = job.database.table("pair_features").select(*(f'"{name}"' for name in features))
+    columns = numbers.pl().lazy().fill_nan(None)
     mean, spread = (
         frame.fill_null(0.0).collect().to_numpy()[0] for frame in (columns.mean(), columns.std())
     )

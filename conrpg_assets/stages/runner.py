@@ -80,6 +80,7 @@ def _compute(
         prepare_for_models()
     held_back = stage.held_back(settings, inputs)
     output.folder.mkdir(parents=True, exist_ok=True)
+    output.folder.touch()  # the newest folder is the one in progress
     with connect(inputs, output.folder) as database:
         register_held_back(database, held_back)
         job = Job(stage.name, request, settings, chosen, inputs, output, database, log)

@@ -1,15 +1,17 @@
 """Section 3.3: pairs the candidates, gates the pairs and computes the survivors' features."""
 
-import shutil
 import time
+from collections.abc import Mapping
 
 import polars as pl
 
+from conrpg_assets.stages.borrowing import REUSABLE
 from conrpg_assets.stages.contexts import contexts_in
-from conrpg_assets.stages.gating import Gatekeeper, Shard, pairs_in, shards_of
+from conrpg_assets.stages.gating import Gatekeeper, pairs_in
 from conrpg_assets.stages.graph import STAGES
 from conrpg_assets.stages.job import Job, counts_by
-from conrpg_assets.store.corpus import Output, atomically
+from conrpg_assets.stages.shards import borrow_shards, shards_of
+from conrpg_assets.store.corpus import Output
 from conrpg_models.scoring.features import PairScorer
 
 
@@ -17,7 +19,9 @@ def build(job: Job) -> None:
     shards, seed = shards_of(job.inputs), job.inputs["seed_pairs"]
     gate, score = Gatekeeper(job), pair_scorer(job)
     same_gates = seed.manifest["settings"].items() >= job.chosen_settings.items()
-    _borrow_scored_shards(job, shards)
+    alike = STAGES[job.asset].siblings_alike(job.request, job.output)
+    same_models = [other for other in alike if _models(other.inputs()) == _models(job.inputs)]
+    borrow_shards(job, same_models, ("rejected_pairs", "pair_features"))
 
     began, seen = time.monotonic(), 0
     for index in job.missing_shards("pair_features", len(shards)):
@@ -38,24 +42,8 @@ def build(job: Job) -> None:
     )
 
 
-def _borrow_scored_shards(job: Job, shards: list[Shard]) -> None:
-    """Another output may have scored some of these shards with the same models and gates."""
-    for other in filter(lambda other: _scores_alike(job, other), job.output.siblings()):
-        for theirs, shard in enumerate(shards_of(other.inputs())):
-            for table in ("rejected_pairs", "pair_features") if shard in shards else ():
-                with atomically(job.output.part(table, shards.index(shard))) as scratch:
-                    shutil.copyfile(other.part(table, theirs), scratch)
-
-
-def _scores_alike(job: Job, other: Output) -> bool:
-    inputs, stage = other.inputs(), STAGES[job.asset]
-    return (
-        inputs.keys() == {*stage.inputs}
-        and all(inputs[model] == job.inputs[model] for model in ("context_lm", "generation_scorer"))
-        and stage.key(job.request, inputs) == other.key
-        # A user may have deleted a superseded source, and the shards' numbers would then shift.
-        and all(output.finished for output in inputs.values())
-    )
+def _models(inputs: Mapping[str, Output]) -> list[str]:
+    return [inputs[asset].model_key for asset in REUSABLE]
 
 
 def pair_scorer(job: Job) -> PairScorer:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from conrpg_assets.settings.schema import Candidates
 from conrpg_assets.stages.job import Job, counts_by, row_count
 from conrpg_models.gates.rules import repeats_itself
 from conrpg_models.sources import Candidate
@@ -44,6 +45,16 @@ def screen(
         yield context_id, rank, source, text, key, candidate.log_probability, reason
     for rank in range(len(candidates) + 1, expected + 1):
         yield context_id, rank, source, None, None, None, "unfinished"
+
+
+def screen_gap(
+    context_id: str, original: str, candidates: Sequence[Candidate], settings: Candidates
+) -> Iterator[Row]:
+    taken, beams = set(), settings.decoding.beams
+    if settings.include_original:
+        taken.add(wording(original))
+        yield context_id, 0, "original", original, wording(original), None, None
+    yield from screen(context_id, "context_lm", candidates, beams, taken, settings.drop_repetitive)
 
 
 def write_candidates(job: Job, rows: list[Row], index: int) -> None:

@@ -145,12 +145,12 @@ def shortlist_for(
     return sorted(set(common).union(inherited or (), *checkpoint.vocabulary.encode(targets)))
 
 
-def train_paraphraser(job: Job, pairs: str, options: Training) -> None:
+def train_paraphraser(job: Job, pairs: str, options: Training, mirrored: bool = True) -> None:
     """Goes on from the seed model, if there is one."""
     settings, seed = job.settings, job.inputs.get("seed_model")
     earlier = StoredModel.load(seed.model) if seed and seed.model.exists() else None
     checkpoint = earlier.checkpoint if earlier else pair_backbone(job)
-    sample = train_on_pairs(job, checkpoint, pairs, options, settings.controls)
+    sample = train_on_pairs(job, checkpoint, pairs, options, settings.controls, mirrored)
     shortlist = shortlist_for(job, checkpoint, [target for _, target in sample], earlier)
     cut_at_limit = settings.candidates.decoding.cut_at_limit
     swaps = earlier.swaps if earlier else {}

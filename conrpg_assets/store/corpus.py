@@ -5,6 +5,7 @@
 current.json                               the key that each asset last produced
 """
 
+import hashlib
 import json
 import os
 import re
@@ -24,6 +25,17 @@ from conrpg_models.errors import ConRPGError
 FORMAT = 1
 DEMO = "demo"  # the name of the corpus that needs no files
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_KEY = re.compile("[0-9a-f]{16}")
+
+
+def key_of(identity: Any) -> str:
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def name_for(path: Path) -> str:
+    """The name that a file or folder gives its corpus."""
+    stem = path.name.partition(".")[0]
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", stem).strip("_-")[:64] or "corpus"
 
 
 @contextmanager
@@ -72,6 +84,15 @@ class Output:
     @property
     def model(self) -> Path:
         return self.folder / "model"
+
+    @property
+    def corpus(self) -> "Corpus":
+        return Corpus(self.folder.parents[1].name)
+
+    @property
+    def model_key(self) -> str:
+        """The key of the output that trained this one's model, which may be borrowed."""
+        return str(self.manifest["notes"].get("model_key", self.key))
 
     def state_file(self, training: str) -> Path:
         return self.folder / f"{training}_state.pt"
@@ -123,6 +144,8 @@ class Corpus:
         self.database = self.folder / "conrpg.duckdb"
         self.model = self.folder / "model"
         self.finetuned = self.folder / "finetuned"
+        self.champion = self.folder / "champion"
+        self.labels = self.folder / "labels.jsonl"
 
     @staticmethod
     def all() -> list["Corpus"]:
@@ -157,13 +180,28 @@ class Corpus:
     def set_current(self, outputs: dict[str, Output]) -> None:
         for asset, link in (("paraphrase_model", self.model), ("finetuned_model", self.finetuned)):
             # A run with no fine-tuning leaves the link to the last fine-tuned model.
-            if asset not in outputs or not outputs[asset].model.exists():
-                continue
-            target = outputs[asset].model.relative_to(self.folder)
-            if not link.is_symlink() or link.readlink() != target:
-                with atomically(link) as scratch:
-                    scratch.symlink_to(target, target_is_directory=True)
+            if asset in outputs and outputs[asset].model.exists():
+                self.point(link, outputs[asset])
         write_json(self.folder / "current.json", {a: output.key for a, output in outputs.items()})
+
+    def point(self, link: Path, output: Output) -> None:
+        target = output.model.relative_to(self.folder)
+        if not link.is_symlink() or link.readlink() != target:
+            with atomically(link) as scratch:
+                scratch.symlink_to(target, target_is_directory=True)
+
+    def linked(self, link: Path) -> Output | None:
+        return Output(self.folder / link.readlink().parent) if link.exists() else None
+
+    def outputs(self) -> list[Output]:
+        """Finished or not, oldest first."""
+        folders = (path for path in self.folder.glob("*/*/") if _KEY.fullmatch(path.name))
+        own = (path for path in folders if path.is_dir() and not path.parent.is_symlink())
+        return [Output(path) for path in sorted(own, key=lambda path: path.stat().st_mtime_ns)]
+
+    def unfinished(self) -> Output | None:
+        """What is being built, or was when the last run was interrupted."""
+        return next((one for one in self.outputs()[-1:] if not one.finished), None)
 
     def trained(self) -> dict[str, Output]:
         """The outputs behind the current paraphraser."""

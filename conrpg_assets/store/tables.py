@@ -10,11 +10,13 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from conrpg_assets.home import shipped
+from conrpg_assets.store.catalogue import describe_column, describe_table
 from conrpg_assets.store.corpus import FORMAT, Corpus, Output, atomically
 
 # The newest file format that DuckDB 1.x clients can open too.
 _STORAGE_VERSION = "v1.2.0"
 _MEBIBYTES_A_THREAD = 192
+_INNER = ("pair_features", "own_columns", "drawn_contexts")
 
 
 def query(name: str) -> str:
@@ -25,13 +27,14 @@ def saved_queries() -> list[str]:
     return sorted(path.stem for path in shipped("sql").glob("saved/*.sql"))
 
 
-def _literal(text: str | Path) -> str:
+def literal(text: str | Path) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
 def add_view(database: duckdb.DuckDBPyConnection, table: str, parts: list[Path]) -> None:
     files = [glob.escape(str(part)) for part in parts]
-    database.read_parquet(files, hive_partitioning=False).create_view(table)
+    source = f"read_parquet([{', '.join(map(literal, files))}], hive_partitioning = false)"
+    database.execute(f"CREATE OR REPLACE VIEW {table} AS FROM {source}")
 
 
 @contextmanager
@@ -47,18 +50,53 @@ def connect(
     ):
         database.execute("SET enable_progress_bar = false")
         database.execute(query("macros"))
-        parts: dict[str, list[Path]] = defaultdict(list)
-        for output in outputs.values():
-            for part in output.parts():
-                parts[part.parent.name].append(part)
-        if drawn := [*parts.get("decoded_contexts", ()), *parts.get("rewritten_contexts", ())]:
-            parts["drawn_contexts"] = drawn
-        for table, files in parts.items():
-            add_view(database, table, files)
-        if "pair_features" in parts:
-            score = _score_expression(database, outputs)
-            database.execute(query("scored_pairs").replace("{score}", score))
+        add_views(database, outputs)
         yield database
+
+
+def add_views(database: duckdb.DuckDBPyConnection, outputs: Mapping[str, Output]) -> None:
+    """Of the outputs' tables, in the current schema."""
+    parts: dict[str, list[Path]] = defaultdict(list)
+    for output in outputs.values():
+        for part in output.parts():
+            parts[part.parent.name].append(part)
+    if drawn := [*parts.get("decoded_contexts", ()), *parts.get("rewritten_contexts", ())]:
+        parts["drawn_contexts"] = drawn
+    weights, pairs = outputs.get("ranking_weights"), outputs.get("scored_pairs")
+    # There is no score until weights have been fitted to these very pairs.
+    is_fitted = weights and pairs and weights.inputs().get("scored_pairs") == pairs
+    for table, files in parts.items():
+        add_view(database, table, files)
+    if "pair_features" in parts:
+        own = is_fitted and "own_columns" in parts
+        database.execute(
+            query("scored_pairs").format(
+                score=_score_expression(database) if is_fitted else "NULL",
+                own="JOIN own_columns USING (context_id, pair_key, source_b)" if own else "",
+            )
+        )
+        database.execute(query("feature_values"))
+
+
+def table_names(database: duckdb.DuckDBPyConnection) -> list[str]:
+    """Of the current schema, less those that other tables hold whole."""
+    views = "SELECT view_name FROM duckdb_views WHERE schema_name = current_schema() ORDER BY 1"
+    return [name for (name,) in database.sql(views).fetchall() if name not in _INNER]
+
+
+def attach(database: duckdb.DuckDBPyConnection, path: Path) -> None:
+    """A new file, as `published`."""
+    Path(f"{path}.wal").unlink(missing_ok=True)
+    database.execute(f"ATTACH {literal(path)} AS published (STORAGE_VERSION '{_STORAGE_VERSION}')")
+
+
+def copy_table(database: duckdb.DuckDBPyConnection, table: str, rows: str) -> None:
+    """Stores a query's rows in `published`, with comments."""
+    database.execute(f"CREATE TABLE published.{table} AS {rows}")
+    database.execute(f"COMMENT ON TABLE published.{table} IS {literal(describe_table(table))}")
+    for column in database.sql(f"FROM published.{table}").columns:
+        comment = literal(describe_column(table, column))
+        database.execute(f'COMMENT ON COLUMN published.{table}."{column}" IS {comment}')
 
 
 def keep_memory_flat(database: duckdb.DuckDBPyConnection) -> None:
@@ -67,14 +105,11 @@ def keep_memory_flat(database: duckdb.DuckDBPyConnection) -> None:
     database.execute(f"SET memory_limit = '{_MEBIBYTES_A_THREAD * max(threads, 2)}MiB'")
 
 
-def _score_expression(database: duckdb.DuckDBPyConnection, outputs: Mapping[str, Output]) -> str:
-    """Eq. 4. There is no score until weights have been fitted to these very pairs."""
-    weights = outputs.get("ranking_weights")
-    if not weights or weights.manifest["inputs"]["scored_pairs"] != outputs["scored_pairs"].key:
-        return "NULL"
+def _score_expression(database: duckdb.DuckDBPyConnection) -> str:
+    """Eq. 4."""
     rows = database.sql("SELECT feature, weight, mean, spread FROM ranking_weights").fetchall()
     return " + ".join(
-        f"'{weight}'::DOUBLE * ({feature} - '{mean}'::DOUBLE) / '{spread}'::DOUBLE"
+        f"""'{weight}'::DOUBLE * ("{feature}" - '{mean}'::DOUBLE) / '{spread}'::DOUBLE"""
         for feature, weight, mean, spread in rows
     )
 
@@ -82,14 +117,13 @@ def _score_expression(database: duckdb.DuckDBPyConnection, outputs: Mapping[str,
 def publish(corpus: Corpus, outputs: Mapping[str, Output]) -> None:
     """Builds conrpg.duckdb beside the old one, so that an open client never blocks a run."""
     with atomically(corpus.database) as scratch, connect(outputs, corpus.folder) as database:
-        Path(f"{scratch}.wal").unlink(missing_ok=True)
         keep_memory_flat(database)
-        tables = [row[0] for row in database.sql("SHOW TABLES").fetchall()]
-        database.execute(
-            f"ATTACH {_literal(scratch)} AS published (STORAGE_VERSION '{_STORAGE_VERSION}')"
-        )
+        attach(database, scratch)
+        tables = table_names(database)
         for table in tables:
-            if table not in ("pair_features", "drawn_contexts"):  # other tables hold these whole
-                database.execute(f"CREATE TABLE published.{table} AS FROM memory.{table}")
-        database.execute(f"CREATE TABLE published.conrpg_format AS SELECT {FORMAT} AS version")
+            if table != "feature_values":
+                copy_table(database, table, f"FROM memory.{table}")
+        copy_table(database, "conrpg_format", f"SELECT {FORMAT} AS version")
+        if "feature_values" in tables:
+            database.execute(f"USE published; {query('feature_values')}; USE memory")
         database.execute("DETACH published")

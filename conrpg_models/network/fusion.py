@@ -51,7 +51,8 @@ def add_and_normalize(
 @_fused
 def log_normalizer(logits: Tensor) -> Tensor:
     """What each row's logits lose to become log-probabilities, in float32."""
-    return logits.float().logsumexp(-1, keepdim=True)
+    # On a CPU, logsumexp passes over memory four times, and log_softmax once.
+    return logits.amax(-1, keepdim=True) - logits.float().log_softmax(-1).amax(-1, keepdim=True)
 
 
 @_fused

@@ -1,4 +1,4 @@
 -- The selected pairs with the highest scores.
-SELECT round(score, 2) AS score, sentence_a, sentence_b FROM selected_pairs
+SELECT round(score, 2) AS score, sentence_a, sentence_b, pair_key FROM selected_pairs
 ORDER BY selected_pairs.score DESC
 LIMIT 20

@@ -9,6 +9,6 @@ ORDER BY
         ],
         asset
     ),
-    list_position(['documents', 'sentences', 'contexts', 'candidates', 'pairs'], unit),
+    list_position(['documents', 'sentences', 'contexts', 'candidates', 'pairs', 'others_pairs'], unit),
     outcome = 'kept',
     count DESC

@@ -1,11 +1,17 @@
 import json
 import shutil
 
+import dagster as dg
 import pytest
+from mlflow.store.model_registry.sqlalchemy_store import SqlAlchemyStore as RegistryStore
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore as TrackingStore
+from playwright.sync_api import expect, sync_playwright
 from typer.testing import CliRunner
 
 from conrpg_assets.cli.main import app
+from conrpg_assets.home import dagster_home
 from conrpg_assets.stages import runner
+from conrpg_assets.stages.graph import STAGES
 from tests import tiny
 
 
@@ -26,6 +32,16 @@ def sql(query, name="village"):
     return [
         json.loads(line) for line in conrpg("sql", query, "--name", name, "--json").splitlines()
     ]
+
+
+def instance():
+    return dg.DagsterInstance.from_config(str(dagster_home()))
+
+
+def computed(printed):
+    """The assets that a run's summary does not show as cached."""
+    rows = [line.split() for line in printed.partition("Funnel")[0].splitlines()]
+    return [row[0] for row in rows if row and row[0] in STAGES and row[1] != "cached"]
 
 
 def write_jsonl(path, texts):
@@ -60,8 +76,12 @@ def finished(first_run, monkeypatch):
     """That home, as the first run left it."""
     home, _ = first_run
     use_home(monkeypatch, home)
-    shutil.rmtree(home / "corpora")
-    shutil.copytree(home.with_name("pristine") / "corpora", home / "corpora", symlinks=True)
+    # MLflow keeps its connections, and they would go on reading the file that is replaced.
+    for store in (TrackingStore, RegistryStore):
+        for engine in store._engine_map.values():
+            engine.dispose()
+    shutil.rmtree(home)
+    shutil.copytree(home.with_name("pristine"), home, symlinks=True)
     return home
 
 
@@ -69,3 +89,15 @@ def finished(first_run, monkeypatch):
 def unworn_process():
     """However long earlier tests took, stages run in this process, where tests can patch them."""
     runner._seconds_on_models.clear()
+
+
+@pytest.fixture
+def page():
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on the PATH")
+    # It looks up no host, so nothing but our own servers can be reached.
+    offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=browser, args=[offline])
+        yield chromium.new_page(viewport={"width": 1500, "height": 1000})

@@ -13,23 +13,13 @@ from mlflow import MlflowClient
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from conrpg_assets.definitions import definitions
-from conrpg_assets.home import dagster_home, tracking_uri
+from conrpg_assets.home import tracking_uri
 from conrpg_assets.settings.schema import PAPER_FEATURES
 from conrpg_assets.stages.graph import STAGES
 from conrpg_assets.store.corpus import Corpus
 from conrpg_models.errors import ConRPGError
 from tests import tiny
-from tests.assets.conftest import conrpg, sql, write_jsonl
-
-
-def instance():
-    return dg.DagsterInstance.from_config(str(dagster_home()))
-
-
-def computed(printed):
-    """The assets that a run's summary does not show as cached."""
-    rows = [line.split() for line in printed.partition("Funnel")[0].splitlines()]
-    return [row[0] for row in rows if row and row[0] in STAGES and row[1] != "cached"]
+from tests.assets.conftest import computed, conrpg, instance, sql, write_jsonl
 
 
 def data_files(home):
@@ -75,6 +65,7 @@ def test_the_graph():
     ]:
         assert dg.AssetKey(parent) in nodes[child].parent_keys
     assert {name for name, node in nodes.items() if not node.pools} == {
+        "corpus_files",
         "corpus_shards",
         "selected_pairs",
     }
@@ -135,7 +126,7 @@ def test_mlflow_and_dagster_link_to_each_other(finished):
     runs = client.search_runs(["1"], f"tags.`dagster.run_id` = '{run.run_id}'")
     children = {r.data.tags["asset"]: r for r in runs if "mlflow.parentRunId" in r.data.tags}
     [parent] = [r for r in runs if "mlflow.parentRunId" not in r.data.tags]
-    assert set(children) == set(STAGES)
+    assert set(children) == {*STAGES, "champion"}
     assert {r.info.status for r in runs} == {"FINISHED"}
     assert run.tags["mlflow/url"].endswith(parent.info.run_id)
     assert parent.data.params["selection.rho"] == "1.0"

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from conrpg_assets.settings.reference import reference_table
-from conrpg_assets.settings.request import PROFILES, Request, parse_assignment, read_overrides
+from conrpg_assets.settings.request import PROFILES, Request, parse_assignment, read_config
 from conrpg_assets.settings.schema import PAPER_FEATURES, Settings, leaves
 from conrpg_assets.stages.graph import BASELINES, STAGES
 from conrpg_models.errors import ConRPGError
@@ -72,7 +72,7 @@ def test_a_bad_setting_is_explained(assignment, message):
 
 def test_a_section_left_empty_in_a_file_changes_nothing(tmp_path):
     (tmp_path / "mine.yaml").write_text("gates:\n  # tries: 3\nseed: 4\n", encoding="utf-16")
-    assert read_overrides(tmp_path / "mine.yaml") == {"seed": 4}
+    assert read_config(tmp_path / "mine.yaml").overrides == {"seed": 4}
 
 
 def test_a_request_inherits_until_it_names_a_profile():

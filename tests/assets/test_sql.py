@@ -34,7 +34,10 @@ def test_selection_equals_a_plain_loop(pairs, per_context, budget):
     schema = {"context_id": str, "pair_key": str, "source": str, "score": float}
     with duckdb.connect() as database:
         database.register("scored_pairs", pl.DataFrame(rows, schema=schema, orient="row"))
-        database.register("held_back", pl.DataFrame({"pair_key": ["w"]}))
+        database.execute(
+            "CREATE VIEW refused AS SELECT * EXCLUDE (score), 'barred' AS reason "
+            "FROM scored_pairs WHERE pair_key = 'w'"
+        )
         parameters = {"per_context": per_context, "budget": budget}
         outcomes = database.execute(query("selection"), parameters).fetchall()
     assert len(outcomes) == len(pairs)

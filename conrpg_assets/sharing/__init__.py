@@ -1,0 +1,1 @@
+"""What leaves the home folder: exported pairs and the report."""
