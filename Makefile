@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Without bytecode, every process spends 20 seconds compiling its libraries.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test ui
 
@@ -8,6 +10,9 @@ setup: .venv/installed .env
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[benchmarks,dev]'
+	@# Compiles only what a run imports, in a fraction of the time that pip would take.
+	$(BIN)/python -c 'import conrpg_assets.definitions, conrpg_assets.orchestration.champion, \
+	conrpg_assets.stages.evaluation, great_expectations, mlflow.pyfunc'
 	touch $@
 
 # A plain `dagster dev` reads .env, and so sees the same runs as the command.

@@ -14,3 +14,8 @@ get_absl_handler().python_handler.stream = sys.__stderr__
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that it overlaps the others."""
+    items.sort(key=lambda item: "test_ui" not in item.nodeid)

@@ -3,12 +3,14 @@
 from typing import Any
 
 import dagster as dg
+import polars as pl
 from duckdb import DuckDBPyRelation
 
 from conrpg_assets.store.catalogue import computed_from, describe_column, describe_table, main_table
 from conrpg_assets.store.corpus import Output
-from conrpg_assets.store.tables import connect, table_names
+from conrpg_assets.store.tables import connect
 
+_STORED_AS = {"scored_pairs": "pair_features"}
 _SAMPLE_ROWS = 5
 _CELL_CHARACTERS = 300
 
@@ -25,9 +27,9 @@ def output_metadata(output: Output) -> dict[str, Any]:
 def _table_metadata(output: Output) -> dict[str, Any]:
     if not (table := main_table(output.asset)):
         return {}
+    if not output.parts(_STORED_AS.get(table, table)):
+        return {"dagster/partition_row_count": 0}
     with connect({output.asset: output}) as database:
-        if table not in table_names(database):
-            return {"dagster/partition_row_count": 0}
         rows = database.table(table)
         columns = [
             dg.TableColumn(name, str(kind), describe_column(table, name))
@@ -60,11 +62,12 @@ def _cell(value: object) -> str:
 
 def _lineage(output: Output, columns: list[str]) -> dg.TableColumnLineage:
     """A column comes from those that the catalogue names, or else from its namesakes."""
-    offered: list[tuple[str, str]] = []
-    for asset, one in output.inputs().items():
-        with connect({asset: one}) as database:
-            if (table := main_table(asset)) and table in table_names(database):
-                offered += [(asset, name) for name in database.table(table).columns]
+    offered = [
+        (asset, name)
+        for asset, one in output.inputs().items()
+        for part in one.parts(_STORED_AS.get(asset) or str(main_table(asset)))[:1]
+        for name in pl.scan_parquet(part, glob=False).collect_schema()
+    ]
     origins = {}
     for column in columns:
         if (named := computed_from(output.asset, column)) is None:

@@ -18,8 +18,9 @@ _WORDS_A_CONTEXT = 45  # of a length that is drawn
 _SENTENCE = 17  # tokens
 _GATED_A_CONTEXT, _PASSED_A_CONTEXT, _PASSED_A_REWRITE = 4.0, 1.6, 0.5
 _SECONDS_TO_START = 12
-# How much longer than the probe's layer each kind of work takes, for its tokens and weights.
-_DECODING, _TEACHING, _GATING, _SCORING, _TRAINING, _PARAPHRASING = 1.0, 1.0, 1.0, 1.0, 1.0, 1.0
+# Each kind of work's measured time, over what its tokens and weights would take in the probe.
+_DECODING, _TEACHING, _GATING = 0.65, 0.87, 0.85
+_SCORING, _TRAINING, _PARAPHRASING = 0.5, 0.63, 1.8
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -81,7 +82,7 @@ class Request:
     def settings(self) -> Settings:
         if self.profile not in PROFILES:
             raise ConRPGError(f"There is no profile {self.profile}. Use {', '.join(PROFILES)}.")
-        chosen = read_config(PROFILES[self.profile]).overrides | self.overrides
+        chosen = _profile(self.profile) | self.overrides
         try:
             return _VALIDATOR.validate_python([nested(chosen, asdict(Settings()))])[0]
         except ValidationError as error:
@@ -129,6 +130,11 @@ def read_config(path: Path) -> Request:
     tree = {str(name).lower(): value for name, value in tree.items()}
     profile = tree.pop("profile", None)
     return Request([], profile and str(profile).lower(), flattened(tree))
+
+
+@cache
+def _profile(name: str) -> dict[str, Any]:
+    return read_config(PROFILES[name]).overrides
 
 
 def parse_assignment(assignment: str) -> dict[str, Any]:

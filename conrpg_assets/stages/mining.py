@@ -81,7 +81,7 @@ def _earlier(job: Job) -> Output | None:
 
 
 def _inherit(job: Job, table: str, earlier: Output) -> int:
-    """Copies the shards, less the contexts of documents that have left training, and says how many."""
+    """Copies the shards, less the documents that have left training, and says how many."""
     staying = job.frame("training_places")
     shards = [
         shard

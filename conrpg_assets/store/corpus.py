@@ -116,9 +116,10 @@ class Output:
 
     def lineage(self) -> dict[str, "Output"]:
         """This output and all behind it, even those that have been superseded since."""
-        outputs = {self.asset: self}
-        for parent in self.inputs().values():
-            outputs |= parent.lineage()
+        outputs, waiting = dict[str, Output](), [self]
+        for output in waiting:
+            if outputs.setdefault(output.asset, output) is output:
+                waiting += output.inputs().values()
         return outputs
 
     def siblings(self) -> list["Output"]:
@@ -211,15 +212,20 @@ class Corpus:
 
     def require(self, asset: str) -> dict[str, Output]:
         """The current outputs of an asset and its ancestors, which must agree with each other."""
-        current = self.current()
-        if asset not in current:
-            raise ConRPGError(f"{self.name} has no {asset} yet. Materialize {asset} first.")
-        outputs = {asset: current[asset]}
-        for parent, key in current[asset].manifest["inputs"].items():
-            outputs |= self.require(parent)
-            if outputs[parent].key != key:
-                raise ConRPGError(
-                    f"{asset} of {self.name} was made from an earlier {parent}. "
-                    f"Materialize {asset} again first."
-                )
+        current, outputs = self.current(), dict[str, Output]()
+
+        def add(asset: str) -> Output:
+            if asset not in current:
+                raise ConRPGError(f"{self.name} has no {asset} yet. Materialize {asset} first.")
+            if asset not in outputs:
+                outputs[asset] = current[asset]
+                for parent, key in current[asset].manifest["inputs"].items():
+                    if add(parent).key != key:
+                        raise ConRPGError(
+                            f"{asset} of {self.name} was made from an earlier {parent}. "
+                            f"Materialize {asset} again first."
+                        )
+            return current[asset]
+
+        add(asset)
         return outputs

@@ -7,8 +7,8 @@ import pytest
 from conrpg_assets.definitions import definitions
 from conrpg_assets.orchestration import automation
 from conrpg_assets.orchestration.automation import inbox_sensor, nightly_inbox
-from tests.assets.conftest import write_jsonl
 from tests.assets.conftest import instance as open_instance
+from tests.assets.conftest import write_jsonl
 
 
 @pytest.fixture

@@ -84,6 +84,10 @@ def test_a_day_with_the_servers(served, page, tmp_path):
     file = write_jsonl(tmp_path / "town.jsonl", texts)
     materialize_in_browser(page, "town", {"corpus": [str(file)], "profile": "smoke"})
     assert outcome("town").is_success
+    checked = instance().all_logs(
+        outcome("town").run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION
+    )
+    assert [one.dagster_event.event_specific_data.passed for one in checked] == [True] * 8
 
     page.goto(f"{dagster_url()}/assets/selected_pairs?view=checks")
     expect(page.get_by_text("enough_rows").first).to_be_visible()
@@ -111,3 +115,14 @@ def test_a_day_with_the_servers(served, page, tmp_path):
 def materialize_in_browser(page, name, config):
     page.goto(f"{dagster_url()}/locations/conrpg_assets.definitions/jobs/pipeline")
     page.get_by_role("button", name=re.compile("Materialize all")).click(modifiers=["Shift"])
+    page.get_by_role("button", name="Add new partition").click()
+    page.get_by_placeholder("name").last.fill(name)
+    page.get_by_role("button", name="Save").click()
+    launchpad = page.get_by_role("dialog").filter(has_text="Launchpad")
+    expect(launchpad.get_by_placeholder("Partition")).to_have_value(name)
+    launchpad.locator(".CodeMirror").first.click()
+    page.keyboard.press("Control+A")
+    # The editor hands its text on after a pause.
+    with page.expect_response(lambda answer: f"{name}.jsonl" in (answer.request.post_data or "")):
+        page.keyboard.insert_text(json.dumps({"resources": {"conrpg": {"config": config}}}))
+    launchpad.get_by_role("button", name="Materialize").click()
