@@ -35,10 +35,12 @@ def main() -> None:
         faults = judge.faults(pairs)
         rates.append(sum(not found for found in faults) / len(sources))
         before, after = (sum(len(words(pair[side])) for pair in pairs) for side in (0, 1))
+        letters = [[len(word) for pair in pairs for word in words(pair[side])] for side in (0, 1)]
         print(
             f"{name}: {rates[-1]:.1%} good of {len(sources)}; {len(pairs)} answered, "
             f"{fmean(not found & UNFAITHFUL for found in faults):.1%} of them faithful, "
             f"length {after / before - 1:+.1%}, "
+            f"letters a word {fmean(letters[0]):.2f} to {fmean(letters[1]):.2f}, "
             f"self-BLEU {fmean(self_bleu(*pair) for pair in pairs):.1f}; "
             f"{dict(Counter(fault for found in faults for fault in found))}",
             flush=True,

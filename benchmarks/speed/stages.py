@@ -1,12 +1,17 @@
-"""The gates and the metrics, which have no peer, at two sizes."""
+"""The gates, the metrics and export, which have no peer, at two sizes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
-from benchmarks.harness import timed
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import Contender, timed
 from benchmarks.speed.workload import Case, Workload
-from conrpg_assets.settings.schema import Evaluation
+from conrpg_assets.settings.schema import PAPER_FEATURES, Evaluation
+from conrpg_assets.sharing.export import write_pairs
+from conrpg_assets.store.tables import connect
 from conrpg_models import metrics
 from conrpg_models.gates.grammar import Grammar
 from conrpg_models.gates.meaning import Entailment, Pair, Similarity
@@ -39,3 +44,24 @@ def cases(workload: Workload) -> Iterator[Case]:
     yield at_two_sizes("good rate", Judge(str(judging.judge), runtime), 40)
     bert_ibleu = BertIBLEU(str(judging.bert_score_model), judging.bert_score_layers, runtime)
     yield at_two_sizes("BERT-iBLEU", bert_ibleu, 40)
+    for kind in (".jsonl", ".parquet", ".csv", ".duckdb"):
+        sizes = {f"{n:,} pairs": _export(workload, kind, n) for n in (10_000, 1_000_000)}
+        yield Case(f"export as {kind}", "pairs", sizes)
+
+
+def _export(workload: Workload, kind: str, count: int) -> Contender:
+    text, path = pl.Series(workload.sentences), workload.folder / f"pairs{kind}"
+    sides = (text.sample(count, with_replacement=True, seed=seed) for seed in (0, 1))
+    numbers = np.random.default_rng(0).random((count, len(PAPER_FEATURES)))
+    pairs = pl.DataFrame(numbers, list(PAPER_FEATURES)).with_columns(
+        sentence_a=next(sides), sentence_b=next(sides)
+    )
+
+    def work() -> None:
+        with connect({}) as database:
+            database.register("pairs", pairs)
+            database.execute("CREATE VIEW exported AS FROM pairs")
+            write_pairs(database, kind, path)
+        path.unlink()
+
+    return timed(work, count)

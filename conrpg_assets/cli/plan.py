@@ -51,7 +51,7 @@ def _estimates(
 ) -> dict[str, tuple[int, int]]:
     """Seconds and bytes of each asset that would run."""
     from conrpg_assets.model_process import prepare_for_models
-    from conrpg_assets.planning.costs import costs
+    from conrpg_assets.planning.costs import Estimator
     from conrpg_assets.planning.probe import probe
     from conrpg_models.network.runtime import choose_runtime
 
@@ -71,7 +71,7 @@ def _estimates(
         if settings.reuse and extendable(last, STAGES[asset].chosen_settings(settings), lm):
             shares[asset] = min(1, words[0] / max(words[1], 1))
     prepare_for_models()
-    every = costs(settings, sum(words), probe(choose_runtime(settings.compute)), shares)
+    every = Estimator(settings, sum(words), probe(choose_runtime(settings.compute))).costs(shares)
     return {
         a: (round(every[a].seconds), round(every[a].disk)) for a in planned if planned[a].reason
     }

@@ -12,6 +12,7 @@ from filelock import FileLock
 from conrpg_assets.home import home
 from conrpg_assets.inbox import Arrival, arrivals, signature
 from conrpg_assets.orchestration.corpora import CORPORA, observe_files
+from conrpg_assets.orchestration.liveness import close_killed_runs
 from conrpg_assets.store.corpus import Corpus, read_json, write_json
 from conrpg_models.errors import ConRPGError
 
@@ -25,7 +26,7 @@ _SECONDS_TO_LAUNCH = 300
 )
 def inbox_sensor(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
     """Runs each corpus in the inbox that is new or has changed."""
-    yield from inbox_runs(context.instance)
+    yield from _inbox_runs(context.instance)
 
 
 @dg.schedule(
@@ -33,7 +34,7 @@ def inbox_sensor(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest 
 )
 def nightly_inbox(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
     """The same at 02:00 UTC. Stop `inbox_sensor` to run only at night."""
-    yield from inbox_runs(context.instance)
+    yield from _inbox_runs(context.instance)
 
 
 @dg.sensor(minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
@@ -45,7 +46,13 @@ def changed_files(context: dg.SensorEvaluationContext) -> None:
             observe_files(context.instance, corpus)
 
 
-def inbox_runs(instance: dg.DagsterInstance) -> list[dg.RunRequest] | list[dg.SkipReason]:
+@dg.sensor(minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
+def killed_runs(context: dg.SensorEvaluationContext) -> None:
+    """Marks a run as failed if its process has died, so that the runs behind it can start."""
+    close_killed_runs(context.instance)
+
+
+def _inbox_runs(instance: dg.DagsterInstance) -> list[dg.RunRequest] | list[dg.SkipReason]:
     """The sensor and the schedule share one record, as Dagster keeps their run keys apart."""
     requests, notes, record = [], [], home() / "inbox.json"
     home().mkdir(parents=True, exist_ok=True)

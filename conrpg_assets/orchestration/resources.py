@@ -1,16 +1,15 @@
 """What the assets of one Dagster run share: the corpus, its lock, its settings and MLflow."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import dagster as dg
-from filelock import Timeout
 
 from conrpg_assets.orchestration.corpora import observe_files
 from conrpg_assets.orchestration.launchpad import config_schema, request_from
+from conrpg_assets.orchestration.liveness import alive, close_killed_runs
 from conrpg_assets.settings.request import Request
 from conrpg_assets.store.corpus import DEMO, Corpus
 from conrpg_models.errors import ConRPGError
@@ -50,38 +49,14 @@ def pipeline_resource(context: dg.InitResourceContext) -> Iterator[Pipeline]:
                 f"{corpus.name} is a new corpus, so it needs files. Open the launchpad and list "
                 "them under resources: conrpg: config: corpus."
             )
-        with corpus.lock():
+        with alive(instance, run.run_id), corpus.lock():
             request = request_from(context.resource_config).after(corpus.last_request()).checked()
             corpus.remember(request)
             observe_files(instance, corpus)
             tracker = Tracker(corpus.name, request, str(request.profile), dagster_tags(run.run_id))
             instance.add_run_tags(run.run_id, {"mlflow/url": tracker.url(tracker.run_id)})
-            _close_killed_run(corpus, instance, tracker)
-            for other in Corpus.all():
-                if other.name != corpus.name:
-                    with suppress(Timeout), other.lock().acquire(blocking=False):
-                        _close_killed_run(other, instance, tracker)
-            _marker(corpus).write_text(run.run_id)
+            close_killed_runs(instance)
             try:
                 yield Pipeline(corpus, request, tracker)
             finally:
                 tracker.close()
-                instance.event_log_storage.free_concurrency_slots_for_run(run.run_id)
-                _marker(corpus).unlink()
-
-
-def _marker(corpus: Corpus) -> Path:
-    """Names the run that holds the corpus's lock. With the lock free, that run was killed."""
-    return corpus.folder / "running"
-
-
-def _close_killed_run(corpus: Corpus, instance: dg.DagsterInstance, tracker: "Tracker") -> None:
-    """A killed run keeps its slot in the gpu pool, which would block every later run."""
-    if not _marker(corpus).exists():
-        return
-    run_id = _marker(corpus).read_text()
-    if (run := instance.get_run_by_id(run_id)) and not run.is_finished:
-        instance.report_run_failed(run, "The run's process was killed.")
-    instance.event_log_storage.free_concurrency_slots_for_run(run_id)
-    tracker.mark_killed(run_id)
-    _marker(corpus).unlink()

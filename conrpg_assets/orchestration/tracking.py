@@ -87,14 +87,16 @@ class Tracker:
     def tag(self, run_id: str, tags: Mapping[str, str]) -> None:
         _log(self._client, run_id, tags=tags)
 
-    def mark_killed(self, dagster_run: str) -> None:
-        running = f"tags.`dagster.run_id` = '{dagster_run}' AND attributes.status = 'RUNNING'"
-        for run in self._client.search_runs([self._experiment], running):
-            self._client.set_terminated(run.info.run_id, "KILLED")
-
     def _start(self, name: str, tags: dict[str, str]) -> str:
         run = self._client.create_run(self._experiment, tags=self._tags | tags, run_name=name)
         return str(run.info.run_id)
+
+
+def mark_killed(dagster_run: str) -> None:
+    client, experiment = open_experiment()
+    running = f"tags.`dagster.run_id` = '{dagster_run}' AND attributes.status = 'RUNNING'"
+    for run in client.search_runs([experiment], running):
+        client.set_terminated(run.info.run_id, "KILLED")
 
 
 def log_result(

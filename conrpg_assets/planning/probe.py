@@ -41,6 +41,10 @@ class Size:
         return self.layers * self.width * (4 * self.width + 2 * self.feed_forward)
 
     @property
+    def decoder(self) -> int:
+        return self.stack + self.layers * 2 * self.width**2
+
+    @property
     def embeddings(self) -> int:
         return self.vocabulary * self.width
 

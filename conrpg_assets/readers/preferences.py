@@ -9,7 +9,11 @@ COLUMNS = ("sentence", "better", "worse")
 
 
 def read_labels(path: Path) -> list[tuple[str, ...]]:
-    """The triples so far, less the ties."""
+    """What `conrpg label` has saved so far."""
+    return _decided(path) if path.exists() else []
+
+
+def _decided(path: Path) -> list[tuple[str, ...]]:
     triples = []
     for line, row in read_records(path, COLUMNS):
         if row.get("tie") is True:
@@ -22,6 +26,6 @@ def read_labels(path: Path) -> list[tuple[str, ...]]:
 
 
 def read_preferences(path: Path) -> list[tuple[str, ...]]:
-    if not (triples := read_labels(path)):
+    if not (triples := _decided(path)):
         raise ConRPGError(f"{path} has no triples. Each row needs: {', '.join(COLUMNS)}.")
     return triples

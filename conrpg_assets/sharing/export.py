@@ -45,11 +45,12 @@ def export_pairs(corpus: Corpus, destination: Path) -> tuple[int, Path, Path]:
         text = _card(corpus, pairs, database, data)
         with writing(card) as new_card, writing(data) as scratch:
             new_card.write_text(text, encoding="utf-8")
-            _write(database, kind, scratch)
+            write_pairs(database, kind, scratch)
         return database.table("exported").shape[0], data, card
 
 
-def _write(database: DuckDBPyConnection, kind: str, path: Path) -> None:
+def write_pairs(database: DuckDBPyConnection, kind: str, path: Path) -> None:
+    """The view `exported`, in the format of this extension."""
     if kind in _COPIED:
         database.execute(f"COPY exported TO ? (FORMAT {_COPIED[kind]})", [str(path)])
     elif kind == ".duckdb":

@@ -36,6 +36,8 @@ class Stage:
     uses_models: bool = True
     # Whatever else the result depends on: the content of the user's files.
     content: Callable[[Request, Settings], Any] = lambda request, settings: None
+    # The same, for what the user has saved in the corpus's folder.
+    stored: Callable[[Corpus], list[Any]] = lambda corpus: []
     # The input whose pairs it takes for training, less those that hold an evaluation sentence.
     screens: str | None = None
 
@@ -60,17 +62,13 @@ class Stage:
         identity = [self.version, chosen, self.content(request, settings), input_keys]
         # So a benchmark that shares no sentence with the pairs retrains nothing.
         identity += self.held_back(settings, inputs)
-        if not inputs:
+        if not self.inputs:
             return key_of(identity)
-        corpus = next(iter(inputs.values())).corpus
-        if self.name == "ranking_weights" and corpus.labels.exists():
-            identity += read_labels(corpus.labels)
+        corpus = inputs[self.inputs[0]].corpus
+        own = key_of(identity + self.stored(corpus))
+        model = reused_model(settings, corpus, self.name)
         # Reusing the very model that these inputs gave changes nothing.
-        if (model := reused_model(settings, corpus, self.name)) and model.model_key != key_of(
-            identity
-        ):
-            identity.append(model.model_key)
-        return key_of(identity)
+        return key_of([own, model.model_key]) if model and model.model_key != own else own
 
     def siblings_alike(self, request: Request, output: Output) -> list[Output]:
         """Outputs that these settings gave from other inputs, which are all still there."""
@@ -202,6 +200,7 @@ STAGES = {
             "A row is a feature and its weight, fitted to preference triples (3.3.4).",
             inputs=("scored_pairs",),
             settings=("seed", "ranking", "gates.embedding_model", "gates.entailment_model"),
+            stored=lambda corpus: read_labels(corpus.labels),
         ),
         Stage(
             "selected_pairs",

@@ -70,7 +70,7 @@ def _triples(job: Job) -> Triples:
             "FROM built_in JOIN own_columns USING (context_id, pair_key, source_b)"
         )
     rows = read_preferences(Path(given)) if given else []
-    rows += [row for row in read_labels(labels) if row not in rows] if labels.exists() else []
+    rows += [row for row in read_labels(labels) if row not in rows]
     if given:
         return users_triples(job, rows, own)
     return drawn_triples(job) + users_triples(job, rows, own) if rows else drawn_triples(job)
@@ -78,10 +78,12 @@ def _triples(job: Job) -> Triples:
 
 def _moments(job: Job, features: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each feature's mean and standard deviation over the scored pairs."""
-    numbers = job.database.table("pair_features").select(*(f'"{name}"' for name in features))
-    columns = numbers.pl().lazy().fill_nan(None)
     mean, spread = (
-        frame.fill_null(0.0).collect().to_numpy()[0] for frame in (columns.mean(), columns.std())
+        np.array(job.database.sql(f"SELECT {', '.join(terms)} FROM pair_features").fetchall()[0])
+        for terms in (
+            [f'coalesce({moment}("{f}") FILTER (isfinite("{f}")), 0)' for f in features]
+            for moment in ("avg", "stddev_samp")
+        )
     )
     # Rounded because the order of a parallel sum is not fixed, and selection must repeat.
     return mean.round(6), np.where(spread.round(6) > 0, spread.round(6), 1.0)

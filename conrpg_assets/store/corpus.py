@@ -133,6 +133,11 @@ class Output:
         return sorted(self.folder.glob(f"{table}/part-*.parquet"))
 
 
+def _last_worked_on(folder: Path) -> int:
+    manifest = folder / "manifest.json"
+    return (manifest if manifest.exists() else folder).stat().st_mtime_ns
+
+
 class Corpus:
     def __init__(self, name: str) -> None:
         if not _NAME.fullmatch(name):
@@ -198,7 +203,7 @@ class Corpus:
         """Finished or not, oldest first."""
         folders = (path for path in self.folder.glob("*/*/") if _KEY.fullmatch(path.name))
         own = (path for path in folders if path.is_dir() and not path.parent.is_symlink())
-        return [Output(path) for path in sorted(own, key=lambda path: path.stat().st_mtime_ns)]
+        return [Output(path) for path in sorted(own, key=_last_worked_on)]
 
     def unfinished(self) -> Output | None:
         """What is being built, or was when the last run was interrupted."""

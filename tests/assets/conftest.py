@@ -8,6 +8,7 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore as TrackingSt
 from playwright.sync_api import expect, sync_playwright
 from typer.testing import CliRunner
 
+from conrpg_assets.cli import run
 from conrpg_assets.cli.main import app
 from conrpg_assets.home import dagster_home
 from conrpg_assets.stages import runner
@@ -83,6 +84,21 @@ def finished(first_run, monkeypatch):
     shutil.rmtree(home)
     shutil.copytree(home.with_name("pristine"), home, symlinks=True)
     return home
+
+
+@pytest.fixture
+def stages_alone(finished, monkeypatch):
+    """`conrpg run` calls the stages itself, as Dagster and MLflow would add seconds to each run."""
+
+    def execute(corpus, request, assets):
+        corpus.remember(request)
+        made = {
+            a: runner.materialize(STAGES[a], corpus, request, print) for a in assets if a in STAGES
+        }
+        return {a: {"cached": dg.MetadataValue.bool(cached)} for a, (_, cached) in made.items()}
+
+    monkeypatch.setattr(run, "_execute", execute)
+    return finished
 
 
 @pytest.fixture(autouse=True)

@@ -88,11 +88,11 @@ def test_data_from_a_newer_release_is_refused(finished):
         conrpg("sql", "funnel")
 
 
-def test_a_wrong_gate_model_is_found_before_training(finished, tmp_path):
+def test_a_wrong_gate_model_is_found_before_training(stages_alone, tmp_path):
     settings = ["--set", "gates.enabled=true", "--set", f"gates.embedding_model={tmp_path}"]
     with pytest.raises(ConRPGError, match="Cannot load the model"):
         conrpg("run", "--name", "village", "--set", "seed=1", *settings)
-    assert len(list(finished.glob("corpora/village/context_lm/*/model"))) == 1
+    assert len(list(stages_alone.glob("corpora/village/context_lm/*/model"))) == 1
 
 
 def test_a_file_that_changes_while_it_is_read_is_not_cached(finished, tmp_path, monkeypatch):

@@ -10,8 +10,7 @@ from conrpg_assets.store.corpus import Corpus
 from conrpg_models.errors import ConRPGError
 from conrpg_models.stored_model import StoredModel
 from tests import tiny
-from tests.assets.conftest import conrpg, sql
-from tests.assets.test_pipeline import computed
+from tests.assets.conftest import computed, conrpg, sql
 
 
 def write_pairs(path, sources):
@@ -50,7 +49,7 @@ def test_anyones_outputs_are_scored_beside_copying(finished, benchmark, tmp_path
     assert "copying the input" in conrpg("evaluate", *given, "--baseline", "copy")
 
 
-def test_a_run_scores_held_out_sentences_and_the_command_agrees(finished, benchmark, tmp_path):
+def test_a_run_scores_held_out_sentences_and_the_command_agrees(stages_alone, benchmark, tmp_path):
     assert {
         row["split"] for row in sql("FROM evaluation_rows JOIN contexts ON source = sentence")
     } == {"validation"}
@@ -76,7 +75,7 @@ def test_a_run_scores_held_out_sentences_and_the_command_agrees(finished, benchm
         evaluate(benchmark, "--save", saved)
 
 
-def test_evaluation_sentences_are_reported_and_kept_out_of_training(finished, tmp_path):
+def test_evaluation_sentences_are_reported_and_kept_out_of_training(stages_alone, tmp_path):
     [pair] = sql("FROM selected_pairs WHERE source = 'context_lm' LIMIT 1")
     leaked = write_pairs(tmp_path / "leak.jsonl", [pair["sentence_b"].upper(), "Something new."])
     assert evaluate(leaked)["seen_in_training"] == 1

@@ -46,7 +46,7 @@ call_in_fresh_process(act, "hang", log=print)
     assert not child.is_running()
 
 
-def test_a_stage_gives_the_same_result_there(finished, monkeypatch):
+def test_a_stage_gives_the_same_result_there(stages_alone, monkeypatch):
     before, output = sql("FROM ranking_weights"), Corpus("village").current()["ranking_weights"]
     (output.folder / "manifest.json").unlink()
     output.part("ranking_weights").unlink()

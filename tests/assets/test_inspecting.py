@@ -47,7 +47,7 @@ def test_the_features_add_up_to_a_pairs_lead(finished):
         rows("why", "--with", "pear=1")
 
 
-def test_other_weights_foretell_the_selection(finished):
+def test_other_weights_foretell_the_selection(stages_alone):
     before = {row["pair_key"] for row in sql("FROM selected_pairs")}
     changes = rows("other_weights", "--with", "weights=lexical_diversity:-3, generation_ab:2")
     weights = "ranking.weights={lexical_diversity: -3, generation_ab: 2}"
@@ -67,7 +67,7 @@ def test_a_pair_leads_back_to_its_line(finished):
     assert [row["sentence"] for row in found if row["sentence_a"]] == [pair["sentence_a"]]
 
 
-def test_queries_across_corpora_and_into_a_run_in_progress(finished, tmp_path):
+def test_queries_across_corpora_and_into_a_run_in_progress(stages_alone, tmp_path):
     conrpg(
         "run", write_jsonl(tmp_path / "main.jsonl", tiny.documents(5)), "--until", "corpus_shards"
     )

@@ -159,7 +159,7 @@ def test_the_cache_follows_the_text_and_not_the_file(finished, tmp_path, corpus_
     assert "made from an earlier corpus_shards" in failure(materialize_by_hand("candidates"))
 
 
-def test_new_weights_rerun_no_decoding_or_scoring(finished):
+def test_new_weights_rerun_no_decoding_or_scoring(stages_alone):
     before = sql("SELECT avg(lexical_diversity) AS x FROM selected_pairs")[0]["x"]
     with duckdb.connect(Corpus("village").database):  # an open client must not block the run
         printed = conrpg(
@@ -169,7 +169,7 @@ def test_new_weights_rerun_no_decoding_or_scoring(finished):
     assert sql("SELECT avg(lexical_diversity) AS x FROM selected_pairs")[0]["x"] > before
 
 
-def test_the_users_preferences_set_the_weights(finished, tmp_path):
+def test_the_users_preferences_set_the_weights(stages_alone, tmp_path):
     rows = ["My labels", "Sentence;Better;Worse"]
     known = [row["sentence"] for row in sql("FROM candidates WHERE rank = 0 LIMIT 20")]
     for sentence in [*known, *tiny.sentences(20, seed=99)]:
@@ -211,7 +211,7 @@ def test_a_new_corpus_from_the_ui_needs_its_files(finished, corpus_file):
     assert len(sql("FROM documents", "new")) == 80
 
 
-def test_lone_sentences_adapt_another_corpus_model(finished, tmp_path):
+def test_lone_sentences_adapt_another_corpus_model(stages_alone, tmp_path):
     (tmp_path / "intents.txt").write_text("\n".join(tiny.sentences(40, seed=500)))
     conrpg("run", tmp_path / "intents.txt", "--profile", "smoke", "--adapt", "village")
     pairs = sql("FROM selected_pairs", "intents")
@@ -228,7 +228,7 @@ def test_lone_sentences_adapt_another_corpus_model(finished, tmp_path):
     assert base == seed != adapted
 
 
-def test_without_self_distillation_its_branch_is_empty(finished):
+def test_without_self_distillation_its_branch_is_empty(stages_alone):
     conrpg("run", "--name", "village", "--set", "distillation.sentences=0")
     assert not Corpus("village").current()["seed_model"].model.exists()
     assert [row["source"] for row in sql("sources")] == ["context_lm"]

@@ -18,7 +18,9 @@ def pairs():
     return {tuple(row.values()) for row in sql(PAIRS)}
 
 
-def test_with_pinned_models_only_added_text_is_mined(finished, corpus_file, tmp_path, monkeypatch):
+def test_with_pinned_models_only_added_text_is_mined(
+    stages_alone, corpus_file, tmp_path, monkeypatch
+):
     def run(*files):
         options = ["--profile", "smoke", "--set", "reuse=self", "--until", "scored_pairs"]
         return computed(conrpg("run", *files, "--name", "village", *options))
@@ -52,7 +54,7 @@ def test_with_pinned_models_only_added_text_is_mined(finished, corpus_file, tmp_
     assert not worked_on
 
 
-def test_a_corpus_reuses_anothers_models_and_pairs(finished, tmp_path):
+def test_a_corpus_reuses_anothers_models_and_pairs(stages_alone, tmp_path):
     town = write_jsonl(tmp_path / "town.jsonl", tiny.documents(120)[80:])
     settings = ["reuse=village", "selection.corpora=village", "distillation.sentences=0"]
     options = ["--profile", "smoke", "--until", "selected_pairs"]
@@ -92,7 +94,7 @@ def test_only_a_model_that_is_no_worse_becomes_the_champion(finished, corpus_fil
     assert (alias(), champion_model(corpus)) == (1, first)
 
 
-def test_cleaning_frees_only_what_nothing_needs(finished, monkeypatch):
+def test_cleaning_frees_only_what_nothing_needs(stages_alone, monkeypatch):
     corpus, sentences = Corpus("village"), tiny.sentences(3)
     expected = Paraphraser.load(corpus.model).paraphrase(sentences, n=2)
     for rho in (0.3, 0.6):

@@ -53,7 +53,7 @@ def test_what_counts_as_personal():
 
 
 def test_personal_data_reaches_neither_the_seed_model_nor_the_selection(
-    finished, tmp_path, monkeypatch
+    stages_alone, tmp_path, monkeypatch
 ):
     texts = [text.replace("basket", "a@b.org") for text in tiny.documents()]
     trained_on, real = [], training.Levels

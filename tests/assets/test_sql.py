@@ -58,7 +58,7 @@ def test_a_pair_and_its_mirror_image_share_a_key():
     assert len(set(keys.values())) == 3
 
 
-def test_rho_sets_the_pairs_per_context(finished):
+def test_rho_sets_the_pairs_per_context(stages_alone):
     conrpg("run", "--name", "village", "--set", "selection.rho=2.5", "--until", "selected_pairs")
     sizes = [
         row["n"] for row in sql("SELECT count(*) AS n FROM selected_pairs GROUP BY context_id")

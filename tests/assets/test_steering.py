@@ -30,7 +30,7 @@ def run(*settings, until="selected_pairs"):
     return computed(conrpg("run", "--name", "village", *assignments, "--until", until))
 
 
-def test_a_scorer_and_a_gate_become_columns_and_only_they_are_computed(finished, tmp_path):
+def test_a_scorer_and_a_gate_become_columns_and_only_they_are_computed(stages_alone, tmp_path):
     file, pairs = tmp_path / "mine.py", len(sql("FROM scored_pairs"))
     mean = "SELECT avg(len(sentence_a) - len(sentence_b)) AS x FROM selected_pairs"
     before = sql(mean)[0]["x"]
@@ -71,13 +71,13 @@ def test_a_function_is_known_by_the_code_that_it_runs(tmp_path):
         ("def score(a, b): pass", "score", "a column score already"),
     ],
 )
-def test_a_faulty_function_is_explained(finished, tmp_path, code, name, message):
+def test_a_faulty_function_is_explained(stages_alone, tmp_path, code, name, message):
     (tmp_path / "mine.py").write_text(code)
     with pytest.raises(ConRPGError, match=message):
         run(f"ranking.scorers={tmp_path}/mine.py:{name}")
 
 
-def test_labels_are_saved_by_key_and_move_the_weights(finished):
+def test_labels_are_saved_by_key_and_move_the_weights(stages_alone):
     corpus, before = Corpus("village"), sql("weights")
     shown = conrpg("label", stdin="b\nx\nwtsbuq").splitlines()
     firsts = [line.removeprefix("  1  ") for line in shown if line.startswith("  1  ")]
