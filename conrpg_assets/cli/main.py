@@ -138,4 +138,7 @@ def main() -> None:
     try:
         app()
     except ConRPGError as error:
-        sys.exit(f"Error: {error}")
+        from conrpg_assets.cli.terminal import plain
+
+        # The message may quote a corpus's text.
+        sys.exit(f"Error: {plain(error)}")

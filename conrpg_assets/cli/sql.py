@@ -50,8 +50,7 @@ def _run(database: duckdb.DuckDBPyConnection, sql: str, as_json: bool) -> None:
         if result is not None:
             _print_json(result) if as_json else _print_rows(result)
     except duckdb.Error as error:
-        # The message may quote a corpus's text.
-        raise ConRPGError(plain(error)) from None
+        raise ConRPGError(str(error)) from None
 
 
 def _shell(database: duckdb.DuckDBPyConnection, corpora: int, as_json: bool) -> None:
@@ -78,7 +77,7 @@ def _shell(database: duckdb.DuckDBPyConnection, corpora: int, as_json: bool) -> 
         except EOFError:
             return
         except (ConRPGError, KeyboardInterrupt, RuntimeError) as error:
-            print(error, file=sys.stderr)
+            print(plain(error), file=sys.stderr)
             text = ""
 
 
@@ -86,7 +85,7 @@ def _split(database: duckdb.DuckDBPyConnection, script: str) -> list[str]:
     try:
         return [statement.query for statement in database.extract_statements(script)]
     except duckdb.Error as error:
-        raise ConRPGError(plain(error)) from None
+        raise ConRPGError(str(error)) from None
 
 
 def _print_json(result: duckdb.DuckDBPyRelation) -> None:

@@ -88,6 +88,7 @@ def test_every_setting_that_affects_a_result_is_in_a_key():
     stages = [*STAGES.values(), *BASELINES.values()]
     keyed = {name for stage in stages for name in stage.chosen_settings(Settings())}
     keyed.add("baselines.chat_model")  # nothing of its work is stored
+    keyed.add("reuse")  # the model that it names is keyed in its place
     unkeyed = {name.partition(".")[0] for name, *_ in leaves(Settings()) if name not in keyed}
     assert unkeyed == {"compute", "checks"}
 
