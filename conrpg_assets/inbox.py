@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from conrpg_assets.home import home, inbox
-from conrpg_assets.readers.documents import files_under
+from conrpg_assets.readers.corpus_files import files_under
 from conrpg_assets.store.corpus import key_of, name_for
 
 # What browsers and copying tools call a file until it is whole.

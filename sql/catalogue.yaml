@@ -1,6 +1,7 @@
 # What a row is.
 tables:
   documents: A distinct document.
+  bad_records: A record or a table that was set aside.
   sentences: A sentence in its place in a document.
   contexts: A distinct sentence that has neighbours.
   decoded_contexts: A context that was drawn for the context LM.

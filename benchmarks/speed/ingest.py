@@ -14,7 +14,7 @@ from xopen import xopen
 
 from benchmarks.harness import fresh_process, resident_gibibytes, timed
 from benchmarks.speed.workload import OURS, Case, Workload
-from conrpg_assets.readers.documents import corpus_files
+from conrpg_assets.readers.corpus_files import corpus_files
 from conrpg_assets.settings.request import Request
 from conrpg_assets.stages.graph import STAGES
 from conrpg_assets.stages.runner import materialize
@@ -26,7 +26,7 @@ _COPIES = ["", "old ", "new ", "great ", "whole "]
 
 def cases(workload: Workload) -> Iterator[Case]:
     speeches = [_speeches(workload.folder, word) for word in _COPIES[: 1 if workload.quick else 5]]
-    files = corpus_files([str(workload.corpus)]) if workload.corpus else speeches
+    files = [*corpus_files([str(workload.corpus)])] if workload.corpus else speeches
     for some in [files] if workload.quick else [files[: max(1, len(files) // 5)], files]:
         yield _case(workload, some)
 

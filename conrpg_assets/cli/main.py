@@ -24,7 +24,7 @@ app = typer.Typer(
 
 Paths = Annotated[
     list[str] | None,
-    Argument(help="JSON Lines or text files, or folders of them. None: the demo's speeches."),
+    Argument(help="Files, folders, patterns or hf:NAME. None: the demo's speeches."),
 ]
 RunName = Annotated[
     str | None, Option(help="Names the corpus. Given alone, repeats that corpus's last run.")

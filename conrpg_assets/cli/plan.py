@@ -61,7 +61,7 @@ def _estimates(
         parts = current["corpus_shards"].parts("documents")
         known = set(pl.read_parquet(parts, glob=False)["document_id"])
     words = [0, 0]  # new, and known
-    for one in read_documents(request.corpus, settings.ingest.text_field, bool(settings.adapt)):
+    for one in read_documents(request.corpus, settings):
         words[one.id in known] += one.text.count(" ") + 1
 
     models = {asset: reused_model(settings, corpus, asset) for asset in REUSABLE}

@@ -7,7 +7,7 @@ from typing import Any
 
 from conrpg_assets.cli.summary import print_summary
 from conrpg_assets.home import dagster_home, setup_lock
-from conrpg_assets.readers.documents import skipped_files
+from conrpg_assets.readers.corpus_files import skipped_files
 from conrpg_assets.settings.request import Request
 from conrpg_assets.stages.graph import STAGES
 from conrpg_assets.store.corpus import DEMO, Corpus, name_for

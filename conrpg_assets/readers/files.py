@@ -1,6 +1,7 @@
 """Opens a user's file as text, compressed or not."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -12,6 +13,8 @@ COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 PLAIN_TEXT = (".txt", ".text")
 MARKDOWN = (".md", ".markdown")
 MAX_LINE_CHARACTERS = 64 * 2**20
+MAX_EXPANSION = 200
+_ALWAYS_UNPACKED, _LINE_COST = 128 * 2**20, 30
 _SAMPLE_BYTES = 4 * 2**20
 
 
@@ -39,25 +42,48 @@ def _encoding(path: Path) -> tuple[str, str]:
     return "utf-8-sig" if match.encoding == "utf_8" else match.encoding, "strict"
 
 
-def read_lines(path: Path, exact: bool = False) -> Iterator[str]:
-    """Streams the lines: without their line breaks, or if `exact`, with them as they are."""
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Names the file in whatever goes wrong."""
     try:
-        newline, (encoding, errors) = "" if exact else None, _encoding(path)
-        with xopen(
-            path, "rt", encoding=encoding, errors=errors, newline=newline, threads=0
-        ) as stream:
-            while line := stream.readline(MAX_LINE_CHARACTERS + 1):
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise ValueError(f"a line has over {MAX_LINE_CHARACTERS:,} characters")
-                yield line if exact else line.removesuffix("\n")
+        yield
     except FileNotFoundError:
         raise ConRPGError(f"{path} does not exist.") from None
     except UnicodeError:
         raise ConRPGError(f"{path} changes its encoding part-way. Save it as UTF-8.") from None
     except ConRPGError:
         raise
-    except Exception as error:  # each decompressor has its own error type
+    except Exception as error:  # each decompressor and parser has its own error type
         raise ConRPGError(f"Cannot read {path}: {error}.") from None
+
+
+def require_sane_size(path: Path, unpacked: int) -> None:
+    if unpacked > _ALWAYS_UNPACKED and unpacked > MAX_EXPANSION * path.stat().st_size:
+        raise ConRPGError(
+            f"{path} unpacks to over {MAX_EXPANSION} times its size, which text does not. "
+            "If it is sound, unpack it yourself."
+        )
+
+
+def read_pieces(path: Path, exact: bool = False) -> Iterator[str]:
+    """Lines with their line breaks. One that is over the limit comes in several pieces."""
+    with reading(path):
+        newline, (encoding, errors), size = "" if exact else None, _encoding(path), 0
+        with xopen(
+            path, "rt", encoding=encoding, errors=errors, newline=newline, threads=0
+        ) as stream:
+            while piece := stream.readline(MAX_LINE_CHARACTERS + 1):
+                # A line takes time even if it is empty.
+                require_sane_size(path, size := size + len(piece) + _LINE_COST)
+                yield piece
+
+
+def read_lines(path: Path, exact: bool = False) -> Iterator[str]:
+    """Streams the lines: without their line breaks, or if `exact`, with them as they are."""
+    for line in read_pieces(path, exact):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise ConRPGError(f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters.")
+        yield line if exact else line.removesuffix("\n")
 
 
 def read_text(path: Path) -> str:

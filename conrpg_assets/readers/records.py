@@ -8,12 +8,15 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
-from conrpg_assets.readers.files import format_of, read_lines
+from conrpg_assets.readers.files import MAX_LINE_CHARACTERS, format_of, read_lines
 from conrpg_models.errors import ConRPGError
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 DELIMITED = (".csv", ".tsv")
 PARQUET = (".parquet",)
+_PARQUET_ROWS = 256
+# The default is shorter than a long article.
+csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 # A line number, and the row's values by column name.
 Record = tuple[int, dict[str, Any]]
@@ -26,11 +29,11 @@ class Table:
     rows: Iterator[tuple[int, list[str]]]
 
 
-def read_records(path: Path, columns: Sequence[str], advice: str = "") -> Iterator[Record]:
+def read_records(path: Path, columns: Sequence[str]) -> Iterator[Record]:
     """Names are in lower case. Every row has `columns`, each as text or None."""
     for line, row in read_rows(path, columns):
         for column in columns:
-            text_field(row, column, f"{path}, line {line}", advice)
+            text_field(row, column, f"{path}, line {line}")
         yield line, row
 
 
@@ -39,7 +42,7 @@ def read_rows(path: Path, columns: Sequence[str]) -> Iterator[Record]:
     if format_of(path) in JSON_LINES:
         rows = read_objects(path)
     elif format_of(path) in PARQUET:
-        rows = _read_parquet(path)
+        rows = parquet_rows(path)
     else:
         table = read_table(path, columns)
         rows = ((line, dict(zip_longest(table.header, cells))) for line, cells in table.rows)
@@ -47,12 +50,12 @@ def read_rows(path: Path, columns: Sequence[str]) -> Iterator[Record]:
         yield line, {name.strip().lower(): value for name, value in row.items()}
 
 
-def text_field(row: dict[str, Any], column: str, place: str, advice: str = "") -> str:
+def text_field(row: dict[str, Any], column: str, place: str) -> str:
     """The row's own name for `column`, which is given in lower case."""
     names = {name.strip().lower(): name for name in row}
     if column not in names:
         problem = f"{place}, has no field {column!r}"
-        raise ConRPGError(f"{problem}. It has: {', '.join(names)}. {advice}".rstrip())
+        raise ConRPGError(f"{problem}. It has: {', '.join(names)}.")
     if not isinstance(row[names[column]], str | None):
         raise ConRPGError(f"{place}: the field {column!r} is not text.")
     return names[column]
@@ -74,11 +77,11 @@ def read_objects(path: Path) -> Iterator[Record]:
         yield line, row
 
 
-def _read_parquet(path: Path) -> Iterator[Record]:
+def parquet_rows(path: Path) -> Iterator[Record]:
     from pyarrow import ArrowException, parquet
 
     try:
-        batches = parquet.ParquetFile(path).iter_batches()
+        batches = parquet.ParquetFile(path).iter_batches(_PARQUET_ROWS)
         yield from enumerate((row for batch in batches for row in batch.to_pylist()), start=1)
     except (OSError, ArrowException) as error:
         raise ConRPGError(f"Cannot read {path}: {error}") from None

@@ -11,7 +11,7 @@ from typing import Any, get_origin
 import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from conrpg_assets.readers.documents import corpus_files
+from conrpg_assets.readers.corpus_files import absolute, corpus_files
 from conrpg_assets.readers.files import read_text
 from conrpg_assets.readers.functions import function_identity, with_absolute_path
 from conrpg_assets.readers.pairs import read_cases, read_pairs
@@ -76,8 +76,7 @@ class Request:
             overrides[name] = list(map(with_absolute_path, overrides[name]))
             for function in overrides[name]:
                 function_identity(function)
-        corpus = [str(Path(path).absolute()) for path in self.corpus]
-        return Request(corpus, self.profile, overrides)
+        return Request(list(map(absolute, self.corpus)), self.profile, overrides)
 
     def settings(self) -> Settings:
         if self.profile not in PROFILES:
@@ -150,7 +149,7 @@ def parse_assignment(assignment: str) -> dict[str, Any]:
 def _parse_yaml(text: str, origin: str) -> Any:
     try:
         return yaml.safe_load(text)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         raise ConRPGError(f"{origin} is not valid YAML: {error}") from None
 
 

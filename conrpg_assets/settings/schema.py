@@ -6,6 +6,7 @@ from dataclasses import Field, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from conrpg_assets.readers.layout import Layout
 from conrpg_models.options import (
     SHORTLIST,
     Backbone,
@@ -74,7 +75,9 @@ def column_of(function: str) -> str:
 @dataclass(frozen=True)
 class Ingest:
     text_field: str = setting("text", "The field or column that holds a document's text.")
-    language: str = setting("en", "Language code for the sentence splitter.")
+    layout: Layout = setting("auto", "Of text files: running, sentence_a_line or document_a_line.")
+    max_bad_share: float = setting(0.05, "Most records that may be unreadable.", ge=0, le=1)
+    language: str = setting("en", "Language code, for splitting sentences and for web text.")
     validation_share: float = setting(0.02, "Share of documents kept out of training.", gt=0, lt=1)
 
 

@@ -1,5 +1,6 @@
 """Section 3.1: trains the context LM."""
 
+from collections import Counter
 from functools import partial
 
 from transformers import AutoConfig
@@ -7,16 +8,20 @@ from transformers import AutoConfig
 from conrpg_assets.stages.borrowing import borrow_model
 from conrpg_assets.stages.contexts import contexts_in, draw_contexts
 from conrpg_assets.stages.job import Job
+from conrpg_assets.stages.language import language_of
 from conrpg_assets.stages.training import backbone, run_training
 from conrpg_models.context_lm import ContextLM, draw_objective
+from conrpg_models.errors import ConRPGError
 from conrpg_models.loss import Example
 from conrpg_models.network.hub import load_pretrained
 from conrpg_models.network.vocabulary import train_vocabulary
+from conrpg_models.options import Backbone
 from conrpg_models.training import Examples
 
 # Sentences behind the token counts, and behind a tokenizer trained from scratch.
 _TEXT_SAMPLE = 200_000
 _TEXT_PER_EXAMPLE = 50
+_LANGUAGE_SAMPLE = 500
 
 
 def build(job: Job) -> None:
@@ -38,6 +43,7 @@ def build(job: Job) -> None:
 
     sample = min(_TEXT_SAMPLE, _TEXT_PER_EXAMPLE * options.examples)
     text = job.frame("draw_sentences", count=sample)["sentence"].to_list()
+    _require_english(job, text)
     start = backbone(job, lambda: train_vocabulary(text, job.settings.backbone.vocabulary))
     lm = ContextLM.create(start, window, job.settings.seed)
     lm.count_tokens(text)
@@ -50,3 +56,15 @@ def build(job: Job) -> None:
     examples = Examples(count, partial(load, "training"))
     run_training(job, lm.checkpoint, examples, load("validation", 0, held_out), options)
     lm.save(job.output.model)
+
+
+def _require_english(job: Job, sentences: list[str]) -> None:
+    if job.settings.backbone.checkpoint != Backbone.checkpoint:
+        return
+    [(language, _)] = Counter(map(language_of, sentences[:_LANGUAGE_SAMPLE])).most_common(1)
+    if language != "en":
+        raise ConRPGError(
+            f"Most of the corpus is in the language {language!r}, but {Backbone.checkpoint} knows "
+            f"only English. Set ingest.language={language}, and name models for it or train from "
+            "scratch; docs/input.md shows how."
+        )

@@ -14,6 +14,8 @@ from conrpg_models.errors import ConRPGError
 from conrpg_models.words import restated_shares
 
 _SHARD_CHARACTERS = 8_000_000
+_BAD_RECORDS_LISTED = 100_000
+MAX_SENTENCE_CHARACTERS = 20_000
 _DOCUMENTS = {"document_id": str, "source_id": str, "origin": str}
 _SENTENCES = {
     "document_id": str,
@@ -28,16 +30,23 @@ _SENTENCES = {
 def build(job: Job) -> None:
     # The key ignores the order of the files, so parts of an interrupted attempt may not fit.
     job.start_over()
-    outcomes: Counter[str] = Counter()
+    outcomes, too_long = Counter[str](), 0
     with job.progress("documents", None) as advance:
         for index, shard in enumerate(_shards(job, outcomes)):
             rows = [row for one in shard for row in _sentences(one, job.settings.ingest.language)]
+            too_long += len(rows)
+            rows = [row for row in rows if len(str(row[2])) <= MAX_SENTENCE_CHARACTERS]
+            too_long -= len(rows)
             job.write("sentences", pl.DataFrame(rows, schema=_SENTENCES, orient="row"), index)
             names = [(document.id, document.source_id, document.origin) for document in shard]
             job.write("documents", pl.DataFrame(names, schema=_DOCUMENTS, orient="row"), index)
             advance(len(shard))
     if not outcomes["kept"]:
-        raise ConRPGError(f"The corpus is empty: no text in {', '.join(job.request.corpus)}.")
+        dropped = "".join(f", {count:,} {reason}" for reason, count in outcomes.items())
+        advice = " Check ingest.language." * ("other_language" in outcomes)
+        raise ConRPGError(
+            f"The corpus is empty: no text in {', '.join(job.request.corpus)}{dropped}.{advice}"
+        )
 
     for table in ("documents", "sentences"):
         add_view(job.database, table, job.output.parts(table))
@@ -57,7 +66,12 @@ def build(job: Job) -> None:
     job.write_funnel(
         {
             "documents": outcomes,
-            "sentences": {"no_neighbours": alone, "duplicate": repeated, "kept": contexts},
+            "sentences": {
+                "too_long": too_long,
+                "no_neighbours": alone,
+                "duplicate": repeated,
+                "kept": contexts,
+            },
         }
     )
 
@@ -66,8 +80,7 @@ def _shards(job: Job, outcomes: Counter[str]) -> Iterator[list[Document]]:
     seen: set[str] = set()
     shard: list[Document] = []
     size = 0
-    field, by_line = job.settings.ingest.text_field, bool(job.settings.adapt)
-    for document in read_documents(job.request.corpus, field, by_line):
+    for document in _sound_documents(job, outcomes):
         outcome = "empty" if not document.text else "duplicate" if document.id in seen else "kept"
         outcomes[outcome] += 1
         if outcome == "kept":
@@ -79,6 +92,36 @@ def _shards(job: Job, outcomes: Counter[str]) -> Iterator[list[Document]]:
             shard, size = [], 0
     if shard:
         yield shard
+
+
+def _sound_documents(job: Job, outcomes: Counter[str]) -> Iterator[Document]:
+    """Counts the others, and writes the table `bad_records`."""
+    settings, clean, total = job.settings.ingest, None, 0
+    bad: list[Document] = []
+    for document in read_documents(job.request.corpus, job.settings):
+        total, reason = total + 1, None
+        if document.kind in ("bad", "skipped"):
+            reason = "bad_record" if document.kind == "bad" else "no_text_column"
+            bad += [document] * (len(bad) < _BAD_RECORDS_LISTED)
+        elif document.kind != "prose":
+            from conrpg_assets.stages.web_cleaning import WebCleaner
+
+            clean = clean or WebCleaner(settings.language)
+            document, reason = clean(document)
+        if reason:
+            outcomes[reason] += 1
+        else:
+            yield document
+    rows = [(document.origin, document.text) for document in bad]
+    job.write("bad_records", pl.DataFrame(rows, {"origin": str, "reason": str}, orient="row"))
+    if outcomes["bad_record"] > settings.max_bad_share * total:
+        first = next(document for document in bad if document.kind == "bad")
+        raise ConRPGError(
+            f"{outcomes['bad_record']:,} of {total:,} records are bad, such as {first.origin}: "
+            f"{first.text}. Mend them, or raise ingest.max_bad_share."
+        )
+    if bad and not outcomes["kept"]:
+        raise ConRPGError(f"The corpus is empty. {bad[0].text}")
 
 
 def _sentences(document: Document, language: str) -> Iterator[tuple[object, ...]]:

@@ -92,7 +92,7 @@ def _model_identity(name: str) -> str | list[str]:
 
 
 def _corpus_identity(request: Request, settings: Settings) -> str:
-    digest = corpus_digest(request.corpus, settings.ingest.text_field, bool(settings.adapt))
+    digest = corpus_digest(request.corpus, settings)
     return f"{digest} with lone sentences" if settings.adapt else digest
 
 

@@ -4,8 +4,10 @@ import pytest
 from xopen import xopen
 
 from conrpg_assets.readers import files
-from conrpg_assets.readers.documents import read_documents, skipped_files
+from conrpg_assets.readers.corpus_files import skipped_files
+from conrpg_assets.readers.documents import read_documents
 from conrpg_assets.readers.preferences import read_preferences
+from conrpg_assets.settings.schema import Settings
 from conrpg_models.errors import ConRPGError
 from tests import tiny
 
@@ -14,7 +16,7 @@ LINES = "".join(json.dumps({"Text": text}, ensure_ascii=False) + "\n\n" for text
 
 
 def texts(path):
-    return [document.text for document in read_documents([str(path)], "text")]
+    return [document.text for document in read_documents([str(path)], Settings())]
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.JSONL", "a.jsonl.gz", "a.jsonl.zst", "a.ndjson.xz"])
@@ -60,13 +62,14 @@ def test_half_an_emoji_is_replaced(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.jsonl", b'{"text": "a"}\n{"text": ', "line 2, is not a JSON object"),
         (
             "a.jsonl",
-            b'{"body": "a", "id": 1}',
-            "no field 'text'. It has: body, id.*ingest.text_field",
+            b'{"note": "a", "id": 1}',
+            "no field 'text'. It has: note, id.*ingest.text_field",
         ),
-        ("a.jsonl", b'{"text": 5}', "'text' is not text"),
+        ("a.csv", b'id,text\n1,"Never closed\n2,Next', "line 2: .*Check its quotes"),
+        ("a.json", b'[{"text": "a"}, {"te', "Cannot read"),
+        ("a.zip", b"PK\x03\x04", "Cannot read"),
         ("a.jsonl.gz", b"\x1f\x8b\x08\x00\x00\x00", "Cannot read"),
         ("a.pdf", b"%PDF", "not in a corpus format"),
     ],

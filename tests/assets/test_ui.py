@@ -105,7 +105,9 @@ def test_a_day_with_the_servers(served, page, tmp_path):
 
     assert outcome("dropped").is_success
     assert Corpus("dropped").champion.exists()
-    assert "line 1, is not a JSON object" in str(instance().all_logs(outcome("broken").run_id))
+    assert "broken.jsonl:1: it is not a JSON object" in str(
+        instance().all_logs(outcome("broken").run_id)
+    )
     assert status("corpus_shards", "town") == "FRESH"
     write_jsonl(file, texts[1:])
     wait_for(lambda: status("corpus_shards", "town") == "STALE")
