@@ -9,7 +9,7 @@ setup: .venv/installed .env
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[benchmarks,dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[benchmarks,dev,ray]'
 	@# Compiles only what a run imports, in a fraction of the time that pip would take.
 	$(BIN)/python -c 'import conrpg_assets.definitions, conrpg_assets.orchestration.champion, \
 	conrpg_assets.stages.evaluation, great_expectations, mlflow.pyfunc'

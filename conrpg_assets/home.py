@@ -1,6 +1,7 @@
 """Where state lives."""
 
 import os
+import shutil
 from pathlib import Path
 
 from filelock import FileLock
@@ -41,7 +42,12 @@ def dagster_home() -> Path:
     folder = Path(os.environ.get("DAGSTER_HOME") or home() / "dagster").expanduser().resolve()
     folder.mkdir(parents=True, exist_ok=True)
     if not any(folder.iterdir()):
-        (folder / "dagster.yaml").write_text((shipped("dagster_home") / "dagster.yaml").read_text())
+        # Written elsewhere first: an empty file would be taken for the user's settings.
+        home().mkdir(parents=True, exist_ok=True)
+        draft = shutil.copy(
+            shipped("dagster_home") / "dagster.yaml", home() / f".{os.getpid()}.tmp"
+        )
+        shutil.move(draft, folder / "dagster.yaml")
     return folder
 
 

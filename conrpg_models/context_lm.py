@@ -72,7 +72,11 @@ class ContextLM:
     @classmethod
     def load(cls, folder: Path) -> "ContextLM":
         stored = json.loads((folder / _SETTINGS_FILE).read_text())
-        return cls(Checkpoint.load(folder), Window(**stored["window"]), stored["frequent_tokens"])
+        return cls(Checkpoint.load(folder), cls.window_of(folder), stored["frequent_tokens"])
+
+    @staticmethod
+    def window_of(folder: Path) -> Window:
+        return Window(**json.loads((folder / _SETTINGS_FILE).read_text())["window"])
 
     def save(self, folder: Path) -> None:
         self.checkpoint.save(folder)

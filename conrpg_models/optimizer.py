@@ -22,7 +22,7 @@ class Optimizer:
     def __init__(
         self, parameters: Mapping[str, nn.Parameter], beta2: float, runtime: Runtime
     ) -> None:
-        self._parameters = list(parameters.values())
+        self.parameters = list(parameters.values())
         self.weights: dict[str, Tensor] = dict(parameters)  # always float32
         self._copies: list[tuple[nn.Parameter, Tensor]] = []
         for name, one in parameters.items():
@@ -44,7 +44,7 @@ class Optimizer:
     def step(self, learning_rate: float) -> None:
         self._adam.param_groups[0]["lr"] = learning_rate
         self._scaler.unscale_(self._adam)
-        norm = get_total_norm([one.grad for one in self._parameters if one.grad is not None])
+        norm = get_total_norm([one.grad for one in self.parameters if one.grad is not None])
         # Adam steps whatever has a gradient: a group, and with the first, the weights with no copy.
         for group in self._groups:
             for copy, exact in group:
@@ -57,7 +57,7 @@ class Optimizer:
         self.forget_gradients()
 
     def forget_gradients(self) -> None:
-        for one in self._parameters:
+        for one in self.parameters:
             one.grad = None
 
     def state(self) -> dict[str, Any]:

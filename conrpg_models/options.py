@@ -29,6 +29,11 @@ class Compute:
     precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = setting(
         "auto", "Number format of matrix products; auto picks by what the device supports."
     )
+    checkpoint_seconds: float = setting(120.0, "Time between checkpoints of training.", ge=0)
+    engine: Literal["local", "ray"] = setting("local", "What runs the shards and the training.")
+    address: str | None = setting(None, "A Ray cluster, as HOST:PORT; null: Ray on this machine.")
+    workers: int | None = setting(None, "Ray's workers; null: as many as fit.", ge=1)
+    threads: int = setting(8, "Most CPUs for a Ray worker that has no GPU.", ge=1)
 
 
 @dataclass(frozen=True)

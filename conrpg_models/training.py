@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from conrpg_models import replicas
 from conrpg_models.batching import length_batches, map_in_batches
 from conrpg_models.errors import ConRPGError
 from conrpg_models.loss import Example, sampled_loss, summed_loss
@@ -66,14 +67,15 @@ def train(
 ) -> History:
     """Trains in place. Called again with the same `state_file`, it resumes exactly.
 
-    With `keep_best`, the model ends as it was at its lowest validation loss.
+    With `keep_best`, the model ends as it was at its lowest validation loss. In a group of
+    torch.distributed, the processes share each batch, and only the first validates and saves.
     """
     checkpoint.unfreeze(options.train_embeddings, options.frozen_layers)
     total = examples.count * options.epochs
     validations = _VALIDATIONS_TO_KEEP_BEST if keep_best else _VALIDATIONS
     best_file, saved_at = state_file.with_suffix(".best"), time.monotonic()
     history, unread = History(), list[Tensor]()
-    network = Transformer(checkpoint, runtime)
+    network, is_first = Transformer(checkpoint, runtime), replicas.place()[0] == 0
     with closing(Optimizer(checkpoint.trained_parameters(), options.beta2, runtime)) as optimizer:
         if state_file.exists():
             optimizer.restore(state := _load(state_file))
@@ -91,12 +93,12 @@ def train(
             history.examples += len(batch)
             history.tokens += sum(map(len, batch))
             must_validate = history.examples * validations // total > validated
-            must_save = time.monotonic() - saved_at >= save_every_seconds
+            must_save = is_first and time.monotonic() - saved_at >= save_every_seconds
             if must_validate or must_save or unread[0].is_cpu or len(unread) == _UNREAD_LOSSES:
                 _record_losses(history, torch.stack(unread).tolist())
                 unread.clear()
             history.seconds += time.monotonic() - began
-            if validation and must_validate:
+            if is_first and validation and must_validate:
                 history.validation_loss.append((history.steps, mean_loss(network, validation)))
                 if keep_best and history.best_step == history.steps:
                     _save({"parameters": optimizer.weights}, best_file)
@@ -104,7 +106,7 @@ def train(
                 _save({**optimizer.state(), "history": vars(history)}, state_file)
                 saved_at = time.monotonic()
             on_step(history)
-        if keep_best and history.best_step != history.steps:
+        if is_first and keep_best and history.best_step != history.steps:
             optimizer.restore_weights(_load(best_file)["parameters"])
     return history
 
@@ -118,20 +120,24 @@ class _Gradients:
 
     def compute(self, batch: list[Example], seed: int) -> Tensor:
         """Returns the mean loss of a target token."""
+        (rank, size), targets = replicas.place(), sum(len(example.target) for example in batch)
+        own = batch[rank::size]
         while True:
             try:
-                return self._in_parts(batch, seed)
+                loss = self._in_parts(own, targets, seed + (rank << 52))
+                break
             except torch.OutOfMemoryError:
-                if self._parts >= len(batch):
+                if self._parts >= len(own):
                     raise
                 self._parts *= 2
                 self._optimizer.forget_gradients()
+        return replicas.add_up(self._optimizer.parameters, loss) if size > 1 else loss
 
-    def _in_parts(self, batch: list[Example], seed: int) -> Tensor:
+    def _in_parts(self, batch: list[Example], targets: int, seed: int) -> Tensor:
         torch.manual_seed(seed)
         network, random = self._network, np.random.default_rng(seed)
         network.dropout = self._options.dropout
-        targets, losses = sum(len(example.target) for example in batch), []
+        total = torch.zeros((), device=network.device)
         for first in range(min(self._parts, len(batch))):
             part = batch[first :: self._parts]
             if self._options.sampled_loss:
@@ -139,8 +145,8 @@ class _Gradients:
             else:
                 loss = summed_loss(network, part) / targets
             self._optimizer.backward(loss)
-            losses.append(loss.detach())
-        return torch.stack(losses).sum()
+            total += loss.detach()
+        return total
 
 
 def _record_losses(history: History, latest: list[float]) -> None:
@@ -155,8 +161,13 @@ def _record_losses(history: History, latest: list[float]) -> None:
 
 def _save(state: dict[str, Any], path: Path) -> None:
     unfinished = path.with_suffix(".tmp")
-    torch.save(state, unfinished)
-    unfinished.replace(path)
+    try:
+        # Given a path, torch would not say that the disk is full.
+        with unfinished.open("wb") as stream:
+            torch.save(state, stream)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
--- A weighted sample of contexts without replacement, each with its neighbouring sentences.
+-- A weighted sample of contexts without replacement, in random order.
 WITH chosen AS (
     FROM contexts ANTI JOIN mined_documents USING (document_id)
     WHERE split = $split AND words BETWEEN $min_words AND $max_words
@@ -13,19 +13,7 @@ WITH chosen AS (
     LIMIT $count
 )
 SELECT
-    row_number() OVER (ORDER BY draw($seed || '/place' || context_id), context_id) - 1 AS place,
     draw($seed || '/lot' || context_id) AS lot,
-    context_id,
-    chosen.sentence,
-    list(near.sentence ORDER BY near.position) FILTER (near.position < chosen.position)
-        AS left_sentences,
-    list(near.sentence ORDER BY near.position) FILTER (near.position > chosen.position)
-        AS right_sentences
+    context_id, sentence, document_id, position, word_offset, words
 FROM chosen
--- A word is at least one token, so this many words always fill the window.
-JOIN sentences AS near
-    ON near.document_id = chosen.document_id
-    AND near.word_offset + near.words > chosen.word_offset - $reach
-    AND near.word_offset < chosen.word_offset + chosen.words + $reach
-GROUP BY context_id, chosen.sentence
-ORDER BY place
+ORDER BY draw($seed || '/place' || context_id), context_id

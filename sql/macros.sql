@@ -16,7 +16,9 @@ CREATE MACRO without_quantities(text) AS regexp_replace(
     '\1# ',
     'g'
 );
--- An e-mail address, or seven or more digits grouped as phone and card numbers are.
+-- Seven or more digits, grouped as phone and card numbers are.
+CREATE MACRO has_long_number(text) AS regexp_matches(text, '(\p{Nd}[\s().\p{Pd}/]{0,3}){6}\p{Nd}');
+-- An e-mail address or such a number. The cheap test of each comes first.
 CREATE MACRO is_personal(text) AS
-    regexp_matches(text, '[\pL\pN_+-]( @ |@)[\pL\pN][\pL\pN-]*\. ?\pL{2}')
-    OR regexp_matches(without_quantities(text), '(\p{Nd}[\s().\p{Pd}/]{0,3}){6}\p{Nd}');
+    if('@' IN text, regexp_matches(text, '[\pL\pN_+-]( @ |@)[\pL\pN][\pL\pN-]*\. ?\pL{2}'), false)
+    OR if(has_long_number(text), has_long_number(without_quantities(text)), false);

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from conrpg_assets.cli import experiments, inspecting
 from conrpg_assets.cli.arguments import AsJson, Assignments, Name, request_from
+from conrpg_assets.faults import explained
 from conrpg_models.errors import ConRPGError
 from conrpg_models.options import MIN_CONFIDENCE, Checking, Level
 
@@ -136,7 +137,8 @@ def main() -> None:
     # Whatever the locale: JSON Lines is UTF-8, and corpus text may hold any character.
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     try:
-        app()
+        with explained():
+            app()
     except ConRPGError as error:
         from conrpg_assets.cli.terminal import plain
 

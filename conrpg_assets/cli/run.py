@@ -4,8 +4,10 @@ import os
 import sys
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from conrpg_assets.cli.summary import print_summary
+from conrpg_assets.faults import explanation
 from conrpg_assets.home import dagster_home, setup_lock
 from conrpg_assets.readers.corpus_files import skipped_files
 from conrpg_assets.settings.request import Request
@@ -51,10 +53,13 @@ def _execute(corpus: Corpus, request: Request, assets: list[str]) -> dict[str, A
     from conrpg_assets.definitions import definitions
     from conrpg_assets.orchestration.corpora import CORPORA
     from conrpg_assets.orchestration.launchpad import config_from
+    from conrpg_assets.orchestration.liveness import mark_alive
 
     with setup_lock():
         os.environ["DAGSTER_HOME"] = str(dagster_home())
         instance = dg.DagsterInstance.get()
+    # Before Dagster records the run, which a kill would otherwise leave as started.
+    mark_alive(run_id := str(uuid4()))
     with instance:
         instance.add_dynamic_partitions(CORPORA, [corpus.name])
         result = definitions.resolve_job_def("pipeline").execute_in_process(
@@ -63,6 +68,7 @@ def _execute(corpus: Corpus, request: Request, assets: list[str]) -> dict[str, A
                 "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
             },
             instance=instance,
+            run_id=run_id,
             partition_key=corpus.name,
             asset_selection=[dg.AssetKey(asset) for asset in assets],
             raise_on_error=False,
@@ -86,5 +92,6 @@ def _explain(result: Any) -> str:
             if error.cls_name == "Failure":
                 return str(error.message.partition("Failure: ")[2].strip())
             if error.cls_name not in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
-                return f"{event.step_key} failed unexpectedly.\n{error.to_string()}"
+                trace = error.to_string()
+                return explanation(trace) or f"{event.step_key} failed unexpectedly.\n{trace}"
     return "The run was interrupted. The same command resumes it."

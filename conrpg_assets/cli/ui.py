@@ -17,7 +17,7 @@ from conrpg_models.errors import ConRPGError
 def serve() -> None:
     commands = {"Dagster": (dagster_url(), ["dagster", "dev", "-m", "conrpg_assets.definitions"])}
     if not tracking_uri().startswith("http"):
-        from conrpg_assets.orchestration.tracking import open_experiment
+        from conrpg_assets.orchestration.experiment import open_experiment
 
         open_experiment()
         store = ["--backend-store-uri", tracking_uri(), "--no-serve-artifacts", "--workers", "1"]

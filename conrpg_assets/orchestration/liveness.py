@@ -1,7 +1,7 @@
 """Closes the runs whose process was killed. They would hold the pool and the queue forever."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import cache
 
 import dagster as dg
 from filelock import FileLock, Timeout
@@ -9,19 +9,15 @@ from filelock import FileLock, Timeout
 from conrpg_assets.home import home
 
 
-@contextmanager
-def alive(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
-    """Leaves a file behind if the process dies, and the system then frees that file's lock."""
+@cache
+def mark_alive(run_id: str) -> FileLock:
+    """Leaves a file behind, whose lock the system frees when this process ends."""
     marker = home() / "running" / run_id
     marker.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(lock := marker.with_suffix(".lock")):
-        marker.touch()
-        try:
-            yield
-        finally:
-            instance.event_log_storage.free_concurrency_slots_for_run(run_id)
-            marker.unlink()
-    lock.unlink(missing_ok=True)
+    lock = FileLock(marker.with_suffix(".lock"))
+    lock.acquire()
+    marker.touch()
+    return lock
 
 
 def close_killed_runs(instance: dg.DagsterInstance) -> None:
@@ -36,9 +32,11 @@ def close_killed_runs(instance: dg.DagsterInstance) -> None:
 
 
 def _close(instance: dg.DagsterInstance, run_id: str) -> None:
-    from conrpg_assets.orchestration.tracking import mark_killed
+    run = instance.get_run_by_id(run_id)
+    if run and not run.is_success:
+        from conrpg_assets.orchestration.tracking import mark_killed
 
-    if (run := instance.get_run_by_id(run_id)) and not run.is_finished:
-        instance.report_run_failed(run, "The run's process was killed.")
-    instance.event_log_storage.free_concurrency_slots_for_run(run_id)
-    mark_killed(run_id)
+        if not run.is_finished:
+            instance.report_run_failed(run, "The run's process was killed.")
+        instance.event_log_storage.free_concurrency_slots_for_run(run_id)
+        mark_killed(run_id)

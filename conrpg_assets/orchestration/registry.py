@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import conrpg_models
-from conrpg_assets.orchestration.tracking import open_experiment
+from conrpg_assets.orchestration.experiment import open_experiment
 from conrpg_assets.store.corpus import Corpus, Output, key_of
 
 CHAMPION = "champion"

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import dagster as dg
 
+from conrpg_assets.faults import explained
 from conrpg_assets.orchestration.corpora import observe_files
 from conrpg_assets.orchestration.launchpad import config_schema, request_from
-from conrpg_assets.orchestration.liveness import alive, close_killed_runs
+from conrpg_assets.orchestration.liveness import close_killed_runs, mark_alive
 from conrpg_assets.settings.request import Request
 from conrpg_assets.store.corpus import DEMO, Corpus
 from conrpg_models.errors import ConRPGError
@@ -28,7 +29,8 @@ class Pipeline:
 @contextmanager
 def plain_failures() -> Iterator[None]:
     try:
-        yield
+        with explained():
+            yield
     except ConRPGError as error:
         raise dg.Failure(str(error), allow_retries=False) from None
 
@@ -40,6 +42,7 @@ def pipeline_resource(context: dg.InitResourceContext) -> Iterator[Pipeline]:
     instance, run = context.instance, context.run
     assert instance and run
     with plain_failures():
+        mark_alive(run.run_id)
         if "dagster/partition" not in run.tags:
             raise ConRPGError("Choose one partition; its name is the corpus's name.")
         corpus = Corpus(run.tags["dagster/partition"])
@@ -49,7 +52,7 @@ def pipeline_resource(context: dg.InitResourceContext) -> Iterator[Pipeline]:
                 f"{corpus.name} is a new corpus, so it needs files. Open the launchpad and list "
                 "them under resources: conrpg: config: corpus."
             )
-        with alive(instance, run.run_id), corpus.lock():
+        with corpus.lock():
             request = request_from(context.resource_config).after(corpus.last_request()).checked()
             corpus.remember(request)
             observe_files(instance, corpus)
@@ -59,4 +62,5 @@ def pipeline_resource(context: dg.InitResourceContext) -> Iterator[Pipeline]:
             try:
                 yield Pipeline(corpus, request, tracker)
             finally:
+                instance.event_log_storage.free_concurrency_slots_for_run(run.run_id)
                 tracker.close()

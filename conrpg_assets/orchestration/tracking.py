@@ -1,6 +1,5 @@
 """MLflow: a run for each pipeline run, and a child for each stage."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,31 +9,14 @@ from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
-from mlflow.exceptions import MlflowException
 
-from conrpg_assets.home import dagster_url, home, mlflow_url, setup_lock, tracking_uri
+from conrpg_assets.home import dagster_url, mlflow_url
+from conrpg_assets.orchestration.experiment import open_experiment
 from conrpg_assets.settings.request import Request
 from conrpg_assets.settings.schema import leaves
 from conrpg_assets.store.corpus import Output
-from conrpg_models.errors import ConRPGError
 
-EXPERIMENT = "conrpg"
 _CURVE_POINTS = 1000
-# Without it, MLflow opens the experiment in its view for prompts and traces.
-_TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
-
-
-def open_experiment() -> tuple[MlflowClient, str]:
-    own_store = not os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))
-    try:
-        with setup_lock():
-            client = MlflowClient(tracking_uri(), registry_uri=tracking_uri())
-            if experiment := client.get_experiment_by_name(EXPERIMENT):
-                return client, experiment.experiment_id
-            artifacts = (home() / "mlflow_artifacts").as_uri() if own_store else None
-            return client, client.create_experiment(EXPERIMENT, artifacts, _TRAINING_VIEW)
-    except MlflowException as error:
-        raise ConRPGError(f"Cannot use MLflow; check MLFLOW_TRACKING_URI. {error}") from None
 
 
 def dagster_tags(run_id: str) -> dict[str, str]:

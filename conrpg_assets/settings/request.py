@@ -23,6 +23,7 @@ from conrpg_assets.settings.schema import (
     Settings,
     leaves,
 )
+from conrpg_assets.stages.engine import require_engine
 from conrpg_models.errors import ConRPGError
 
 PROFILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("profiles/*.yaml"))}
@@ -57,6 +58,7 @@ class Request:
         """Fails now on what would fail mid-run; returns typed values and absolute paths."""
         settings = self.settings()
         corpus_files(self.corpus)
+        require_engine(settings.compute)
         values = json.loads(json.dumps(flattened(asdict(settings))))
         overrides = {name: values[name] for name in self.overrides}
         if preferences := settings.ranking.preferences:

@@ -108,7 +108,7 @@ class ContextLMSettings:
 
 @dataclass(frozen=True)
 class Candidates:
-    contexts: int = setting(2000, "Most contexts to decode.", ge=1)
+    contexts: int = setting(1400, "Most contexts to decode.", ge=1)
     shard_size: int = setting(200, "Contexts in a shard, the unit of resuming.", ge=1)
     decoding: Decoding = Decoding()
     shortlist: int = setting(
@@ -184,7 +184,7 @@ class Ranking:
 @dataclass(frozen=True)
 class Selection:
     rho: float = setting(3.0, "Pairs kept per drawn context, at most (section 5.3).", gt=0)
-    max_pairs: int = setting(5300, "Most pairs kept in all.", ge=1)
+    max_pairs: int = setting(4400, "Most pairs kept in all.", ge=1)
     keep_personal_data: bool = setting(
         False, "Train on pairs that hold an e-mail address, or a phone or card number."
     )
@@ -295,7 +295,7 @@ class Settings:
     selection: Selection = Selection()
     checks: Checks = Checks()
     paraphrase_model: Training = Training(
-        examples=10_600, batch_tokens=900, learning_rate=1.5e-4, frozen_layers=4
+        examples=8800, batch_tokens=900, learning_rate=1.5e-4, frozen_layers=4
     )
     finetuning: Finetuning = Finetuning()
     evaluation: Evaluation = Evaluation()

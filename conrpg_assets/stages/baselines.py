@@ -13,8 +13,8 @@ from conrpg_models.words import wording
 
 
 def corpus_sentences(job: Job) -> pl.DataFrame:
-    count = draw_contexts(job, "drawn", "train", job.settings.baselines.sentences, Window())
-    return job.rows("drawn", 0, count).select("context_id", "sentence")
+    drawn = draw_contexts(job, "train", job.settings.baselines.sentences, Window())
+    return drawn.rows().select("context_id", "sentence")
 
 
 def train_baseline(

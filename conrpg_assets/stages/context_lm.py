@@ -1,8 +1,8 @@
 """Section 3.1: trains the context LM."""
 
 from collections import Counter
-from functools import partial
 
+import polars as pl
 from transformers import AutoConfig
 
 from conrpg_assets.stages.borrowing import borrow_model
@@ -29,8 +29,8 @@ def build(job: Job) -> None:
         return
     settings = job.settings.context_lm
     options, window = settings.training, settings.window
-    count = draw_contexts(job, "training", "train", options.examples, window)
-    held_out = draw_contexts(job, "validation", "validation", options.validation_examples, window)
+    drawn = draw_contexts(job, "train", options.examples, window)
+    held_out = draw_contexts(job, "validation", options.validation_examples, window)
 
     # These are first used much later; a wrong name should not wait for that.
     gates, later = job.settings.gates, [job.settings.teacher.model]
@@ -48,13 +48,12 @@ def build(job: Job) -> None:
     lm = ContextLM.create(start, window, job.settings.seed)
     lm.count_tokens(text)
 
-    def load(table: str, first: int, last: int) -> list[Example]:
-        rows = job.rows(table, first, last)
+    def examples_of(rows: pl.DataFrame) -> list[Example]:
         objectives = [draw_objective(n, settings.left_to_right_share) for n in rows["lot"]]
         return lm.examples(contexts_in(rows), rows["sentence"].to_list(), objectives)
 
-    examples = Examples(count, partial(load, "training"))
-    run_training(job, lm.checkpoint, examples, load("validation", 0, held_out), options)
+    examples = Examples(drawn.count, lambda first, last: examples_of(drawn.rows(first, last)))
+    run_training(job, lm.checkpoint, examples, examples_of(held_out.rows()), options)
     lm.save(job.output.model)
 
 

@@ -2,45 +2,47 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
+from contextlib import closing
+from functools import cached_property, partial
+from itertools import compress
+from typing import Any
 
+import numpy as np
 import polars as pl
-from sentencex import segment
 
 from conrpg_assets.readers.documents import Document, read_documents
+from conrpg_assets.stages.engine import in_order, work_through
 from conrpg_assets.stages.job import Job, row_count
+from conrpg_assets.stages.splitting import Entry, split
 from conrpg_assets.store.tables import add_view, keep_memory_flat, query
 from conrpg_models.errors import ConRPGError
-from conrpg_models.words import restated_shares
 
 _SHARD_CHARACTERS = 8_000_000
 _BAD_RECORDS_LISTED = 100_000
 MAX_SENTENCE_CHARACTERS = 20_000
 _DOCUMENTS = {"document_id": str, "source_id": str, "origin": str}
-_SENTENCES = {
-    "document_id": str,
-    "position": int,
-    "sentence": str,
-    "words": int,
-    "word_offset": int,
-    "restated": float,
-}
 
 
 def build(job: Job) -> None:
     # The key ignores the order of the files, so parts of an interrupted attempt may not fit.
     job.start_over()
-    outcomes, too_long = Counter[str](), 0
-    with job.progress("documents", None) as advance:
-        for index, shard in enumerate(_shards(job, outcomes)):
-            rows = [row for one in shard for row in _sentences(one, job.settings.ingest.language)]
-            too_long += len(rows)
-            rows = [row for row in rows if len(str(row[2])) <= MAX_SENTENCE_CHARACTERS]
-            too_long -= len(rows)
-            job.write("sentences", pl.DataFrame(rows, schema=_SENTENCES, orient="row"), index)
-            names = [(document.id, document.source_id, document.origin) for document in shard]
+    outcomes, too_long, bad = Counter[str](), 0, list[Document]()
+    sieve, work = _Sieve(), partial(split, language=job.settings.ingest.language)
+    shards = enumerate(_shards(_sound_documents(job, outcomes, bad), outcomes))
+    results = work_through(shards, lambda host: work, job.host, job.log, uses_models=False)
+    with job.progress("documents", None) as advance, closing(results):
+        for index, (entries, rows) in in_order(results):
+            fates = list(map(sieve, entries))
+            outcomes.update(fates)
+            is_kept = np.array(fates) == "kept"
+            rows = rows.filter(is_kept.repeat([entry.sentences for entry in entries]))
+            usable = rows.filter(pl.col("sentence").str.len_chars() <= MAX_SENTENCE_CHARACTERS)
+            too_long += len(rows) - len(usable)
+            job.write("sentences", usable, index)
+            names = [entry.names for entry in compress(entries, is_kept)]
             job.write("documents", pl.DataFrame(names, schema=_DOCUMENTS, orient="row"), index)
-            advance(len(shard))
+            advance(len(entries))
+    _set_aside(job, bad, outcomes)
     if not outcomes["kept"]:
         dropped = "".join(f", {count:,} {reason}" for reason, count in outcomes.items())
         advice = " Check ingest.language." * ("other_language" in outcomes)
@@ -76,62 +78,62 @@ def build(job: Job) -> None:
     )
 
 
-def _shards(job: Job, outcomes: Counter[str]) -> Iterator[list[Document]]:
-    seen: set[str] = set()
+def _sound_documents(job: Job, outcomes: Counter[str], bad: list[Document]) -> Iterator[Document]:
+    """Counts the others, and lists them in `bad`."""
+    for document in read_documents(job.request.corpus, job.settings):
+        if document.kind in ("bad", "skipped"):
+            outcomes["bad_record" if document.kind == "bad" else "no_text_column"] += 1
+            bad += [document] * (len(bad) < _BAD_RECORDS_LISTED)
+        else:
+            yield document
+
+
+def _shards(documents: Iterator[Document], outcomes: Counter[str]) -> Iterator[list[Document]]:
     shard: list[Document] = []
     size = 0
-    for document in _sound_documents(job, outcomes):
-        outcome = "empty" if not document.text else "duplicate" if document.id in seen else "kept"
-        outcomes[outcome] += 1
-        if outcome == "kept":
-            seen.add(document.id)
-            shard.append(document)
-            size += len(document.text)
-        if size >= _SHARD_CHARACTERS:
+    for document in documents:
+        if document.kind == "prose" and not document.text:
+            outcomes["empty"] += 1
+            continue
+        shard.append(document)
+        if (size := size + len(document.text)) >= _SHARD_CHARACTERS:
             yield shard
             shard, size = [], 0
     if shard:
         yield shard
 
 
-def _sound_documents(job: Job, outcomes: Counter[str]) -> Iterator[Document]:
-    """Counts the others, and writes the table `bad_records`."""
-    settings, clean, total = job.settings.ingest, None, 0
-    bad: list[Document] = []
-    for document in read_documents(job.request.corpus, job.settings):
-        total, reason = total + 1, None
-        if document.kind in ("bad", "skipped"):
-            reason = "bad_record" if document.kind == "bad" else "no_text_column"
-            bad += [document] * (len(bad) < _BAD_RECORDS_LISTED)
-        elif document.kind != "prose":
-            from conrpg_assets.stages.web_cleaning import WebCleaner
+class _Sieve:
+    """Says `kept` for a document, or why not, given all that came before it."""
 
-            clean = clean or WebCleaner(settings.language)
-            document, reason = clean(document)
-        if reason:
-            outcomes[reason] += 1
-        else:
-            yield document
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+
+    @cached_property
+    def _pages(self) -> Any:
+        from conrpg_assets.stages.web_cleaning import SeenPages
+
+        return SeenPages()
+
+    def __call__(self, entry: Entry) -> str:
+        if entry.reason:
+            return entry.reason
+        if (name := entry.names[0]) in self._seen:
+            return "duplicate"
+        if entry.sketch is not None and not self._pages.admit(name, entry.sketch):
+            return "near_duplicate"
+        self._seen.add(name)
+        return "kept"
+
+
+def _set_aside(job: Job, bad: list[Document], outcomes: Counter[str]) -> None:
     rows = [(document.origin, document.text) for document in bad]
     job.write("bad_records", pl.DataFrame(rows, {"origin": str, "reason": str}, orient="row"))
-    if outcomes["bad_record"] > settings.max_bad_share * total:
+    if outcomes["bad_record"] > job.settings.ingest.max_bad_share * outcomes.total():
         first = next(document for document in bad if document.kind == "bad")
         raise ConRPGError(
-            f"{outcomes['bad_record']:,} of {total:,} records are bad, such as {first.origin}: "
-            f"{first.text}. Mend them, or raise ingest.max_bad_share."
+            f"{outcomes['bad_record']:,} of {outcomes.total():,} records are bad, such as "
+            f"{first.origin}: {first.text}. Mend them, or raise ingest.max_bad_share."
         )
     if bad and not outcomes["kept"]:
         raise ConRPGError(f"The corpus is empty. {bad[0].text}")
-
-
-def _sentences(document: Document, language: str) -> Iterator[tuple[object, ...]]:
-    pieces = (
-        piece.strip() for line in document.text.split("\n") for piece in segment(language, line)
-    )
-    sentences = [piece for piece in pieces if piece]
-    lengths = [sentence.count(" ") + 1 for sentence in sentences]
-    columns = zip(
-        sentences, lengths, accumulate([0, *lengths]), restated_shares(sentences), strict=False
-    )
-    for position, values in enumerate(columns):
-        yield document.id, position, *values

@@ -6,6 +6,8 @@ from functools import partial
 from conrpg_assets.stages.job import Job
 from conrpg_assets.stages.rewrites import rewrite_sentences
 from conrpg_models.gates.chain import GateChain
+from conrpg_models.network.runtime import Runtime
+from conrpg_models.sources import Rewrite
 from conrpg_models.sources.editor import Editor, Effort
 from conrpg_models.sources.rewriter import Search
 from conrpg_models.stored_model import StoredModel
@@ -19,9 +21,13 @@ def build(job: Job) -> None:
         return
     if job.settings.adapt:
         settings = replace(settings, sentences=settings.adapt_sentences)
-    rewrite = partial(
-        Editor(StoredModel.load(seed), GateChain(job.settings.gates, job.runtime), job.runtime),
-        search=Search(settings.beams, settings.push),
-        effort=Effort(_BREADTH, settings.beams, settings.min_confidence),
-    )
-    rewrite_sentences(job, "seed_model", rewrite, settings, each=settings.beams)
+    gates = job.settings.gates
+
+    def rewriter(runtime: Runtime) -> Rewrite:
+        return partial(
+            Editor(StoredModel.load(seed), GateChain(gates, runtime), runtime),
+            search=Search(settings.beams, settings.push),
+            effort=Effort(_BREADTH, settings.beams, settings.min_confidence),
+        )
+
+    rewrite_sentences(job, "seed_model", rewriter, settings, each=settings.beams)

@@ -32,8 +32,8 @@ def build(job: Job) -> None:
     model = tuned if tuned.model.exists() else job.inputs["paraphrase_model"]
     job.notes["model"] = model.asset
 
-    draw_contexts(job, "unseen", "validation", settings.held_out, Window(), _SAMPLING)
-    unseen = list(map(Case, job.rows("unseen", 0, settings.held_out)["sentence"]))
+    drawn = draw_contexts(job, "validation", settings.held_out, Window(), _SAMPLING)
+    unseen = list(map(Case, drawn.rows()["sentence"]))
     files = {
         name: list(islice(read_cases(Path(path), settings.columns), settings.limit))
         for name, path in zip(set_names(settings.files), settings.files, strict=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from conrpg_assets.stages.draws import Draw
 from conrpg_assets.stages.job import Job, counts_by
 from conrpg_assets.stages.supervised import supervised
 from conrpg_assets.stages.training import draw_pairs, loader, run_training, shortlist_for
@@ -32,15 +33,14 @@ def build(job: Job) -> None:
     job.write("finetuning_pairs", kept)
     job.database.register("pairs", kept)
     most = options.training.examples
-    draw_pairs(job, "training", most, mirrored=options.both_directions, held_out_share=0)
-    count = job.count("training")
+    drawn = draw_pairs(job, most, options.both_directions, held_out=False, share=0)
     validation = [(case.source, case.references[0]) for case in data.validation]
     validation = validation[: options.training.validation_examples]
 
-    epochs = max(1, min(options.training.epochs, most // count))
-    chosen = _search(job, replace(options.training, epochs=epochs), validation)
-    model = _trained(job, chosen, count, validation, keep_best=True)
-    written = job.rows("training", 0, count)["target"].to_list()
+    epochs = max(1, min(options.training.epochs, most // drawn.count))
+    chosen = _search(job, replace(options.training, epochs=epochs), drawn, validation)
+    model = _trained(job, chosen, drawn, drawn.count, validation, keep_best=True)
+    written = drawn.rows()["target"].to_list()
     model = replace(model, shortlist=shortlist_for(job, model.checkpoint, written, model))
 
     job.log("Choosing the benchmark decoding on the validation rows.")
@@ -58,10 +58,10 @@ def build(job: Job) -> None:
     (job.output.model / "README.md").write_text(f"{card}\n## Fine-tuning\n\n{added}\n")
 
 
-def _search(job: Job, best: Training, validation: list[Pair]) -> Training:
+def _search(job: Job, best: Training, drawn: Draw, validation: list[Pair]) -> Training:
     """The learning rate, then the batch size, each by the validation loss after a short trial."""
     options, losses = job.settings.finetuning, dict[Training, float]()
-    count = min(options.trial_examples, job.count("training"))
+    count = min(options.trial_examples, drawn.count)
 
     def loss(trial: Training) -> float:
         if trial not in losses:
@@ -69,7 +69,7 @@ def _search(job: Job, best: Training, validation: list[Pair]) -> Training:
             if not part.exists():
                 job.log(f"Trying learning rate {trial.learning_rate}, batch {trial.batch_tokens}.")
                 state = f"trial_{len(losses)}"
-                _trained(job, replace(trial, epochs=1), count, validation, state=state)
+                _trained(job, replace(trial, epochs=1), drawn, count, validation, state=state)
                 row = {
                     "learning_rate": trial.learning_rate,
                     "batch_tokens": trial.batch_tokens,
@@ -89,6 +89,7 @@ def _search(job: Job, best: Training, validation: list[Pair]) -> Training:
 def _trained(
     job: Job,
     options: Training,
+    drawn: Draw,
     count: int,
     validation: list[Pair],
     keep_best: bool = False,
@@ -96,7 +97,7 @@ def _trained(
 ) -> StoredModel:
     gc.collect()
     model = StoredModel.load(job.inputs["paraphrase_model"].model)
-    examples = Examples(count, loader(job, "training", model.checkpoint))
+    examples = Examples(count, loader(drawn, model.checkpoint))
     held_out = pair_examples(model.checkpoint, validation)
     run_training(job, model.checkpoint, examples, held_out, options, keep_best, state)
     return model

@@ -4,12 +4,13 @@ import io
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import polars as pl
 from duckdb import DuckDBPyConnection
@@ -17,6 +18,8 @@ from tqdm import tqdm
 
 from conrpg_assets.settings.request import Request
 from conrpg_assets.settings.schema import Settings
+from conrpg_assets.stages.draws import Draw
+from conrpg_assets.stages.engine import Host, Start, work_through
 from conrpg_assets.store.corpus import Output, atomically
 from conrpg_assets.store.tables import query
 
@@ -35,6 +38,7 @@ class Job:
     inputs: Mapping[str, Output]  # every ancestor
     output: Output
     database: DuckDBPyConnection  # with a view of each of the inputs' tables
+    scratch: Path  # emptied when the stage ends
     log: Callable[[str], None]
     # Filled by the stage, and kept in the output's manifest.
     metrics: dict[str, float] = field(default_factory=dict)
@@ -42,12 +46,12 @@ class Job:
     notes: dict[str, str] = field(default_factory=dict)
 
     @cached_property
-    def runtime(self) -> "Runtime":
-        from conrpg_models.network.runtime import choose_runtime
+    def host(self) -> Host:
+        return Host(self.settings.compute)
 
-        runtime = choose_runtime(self.settings.compute)
-        self.notes |= {"device": runtime.device.type, "precision": runtime.precision}
-        return runtime
+    @property
+    def runtime(self) -> "Runtime":
+        return self.host.runtime
 
     def frame(self, name: str, **parameters: Any) -> pl.DataFrame:
         """The result of one of the files in sql/."""
@@ -56,10 +60,11 @@ class Job:
     def count(self, table: str) -> int:
         return int(self.database.table(table).shape[0])
 
-    def rows(self, table: str, first: int, last: int) -> pl.DataFrame:
-        """A range of a table whose rows are numbered in `place`."""
-        sql = f"FROM {table} WHERE place >= ? AND place < ? ORDER BY place"
-        return self.database.sql(sql, params=[first, last]).pl()
+    def draw(self, name: str, **parameters: Any) -> Draw:
+        """The same as `frame`, kept on disk."""
+        file = self.scratch / f"{uuid4()}.parquet"
+        self._copy(query(name), parameters, file)
+        return Draw(file)
 
     def write(self, table: str, frame: pl.DataFrame, index: int = 0) -> None:
         with atomically(self.output.part(table, index)) as scratch:
@@ -79,10 +84,13 @@ class Job:
     def write_query(self, table: str, sql: str, **parameters: Any) -> None:
         """Streams a query's result to a table, however large."""
         with atomically(self.output.part(table)) as scratch:
-            self.database.execute(
-                f"COPY ({sql}\n) TO $destination (FORMAT parquet, COMPRESSION zstd)",
-                {**parameters, "destination": str(scratch)},
-            )
+            self._copy(sql, parameters, scratch)
+
+    def _copy(self, sql: str, parameters: dict[str, Any], file: Path) -> None:
+        self.database.execute(
+            f"COPY ({sql}\n) TO $destination (FORMAT parquet, COMPRESSION zstd)",
+            {**parameters, "destination": str(file)},
+        )
 
     def read(self, table: str) -> pl.LazyFrame:
         """A table of this stage's own output."""
@@ -105,11 +113,32 @@ class Job:
 
     def missing_shards(self, table: str, count: int) -> Iterator[int]:
         """The shards that have no part in `table`, which the caller must write last."""
-        missing = [index for index in range(count) if not self.output.part(table, index).exists()]
+        missing = self._missing(table, count)
         with self.progress("shards", count, count - len(missing)) as advance:
             for index in missing:
                 yield index
                 advance(1)
+
+    def fill_shards(
+        self, tables: Sequence[str], count: int, load: Callable[[int], Any], start: Start
+    ) -> dict[str, float]:
+        """The same on the engine, whose workers return a frame for each of the tables.
+
+        Returns each table's rows a second.
+        """
+        missing, began = self._missing(tables[-1], count), time.monotonic()
+        shards, rows = ((index, load(index)) for index in missing), dict.fromkeys(tables, 0)
+        with self.progress("shards", count, count - len(missing)) as advance:
+            with closing(work_through(shards, start, self.host, self.log)) as results:
+                for index, frames in results:
+                    for table, frame in zip(tables, frames, strict=True):
+                        self.write(table, frame, index)
+                        rows[table] += len(frame)
+                    advance(1)
+            return {table: n / (time.monotonic() - began) for table, n in rows.items()}
+
+    def _missing(self, table: str, count: int) -> list[int]:
+        return [index for index in range(count) if not self.output.part(table, index).exists()]
 
     @contextmanager
     def progress(
@@ -141,7 +170,7 @@ class Job:
 
 
 def counts_by(frame: pl.LazyFrame, column: str) -> dict[str, int]:
-    return dict(frame.group_by(column).len().collect().iter_rows())
+    return dict(frame.group_by(column).len().collect(engine="streaming").iter_rows())
 
 
 def row_count(frame: pl.LazyFrame) -> int:

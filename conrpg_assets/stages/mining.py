@@ -5,25 +5,28 @@ With `reuse`, the shards of the corpus's last run are kept, and only new documen
 
 import json
 import math
-import time
 from collections.abc import Callable
 
 import polars as pl
 
 from conrpg_assets.settings.schema import Sampling
 from conrpg_assets.stages.contexts import draw_contexts
+from conrpg_assets.stages.engine import Host
 from conrpg_assets.stages.job import Job, row_count
-from conrpg_assets.stages.screening import Row, write_candidate_funnel, write_candidates
+from conrpg_assets.stages.screening import Row, dropped_and_kept, write_candidate_funnel
 from conrpg_assets.stages.shards import INHERITED, shards_of
 from conrpg_assets.store.corpus import Output, read_json, write_json
 from conrpg_assets.store.tables import add_view
 from conrpg_models.options import Window
 
+Propose = Callable[[pl.DataFrame], list[Row]]
+_TABLES = "dropped_candidates", "candidates"
+
 
 def mine(
     job: Job,
     table: str,
-    propose: Callable[[pl.DataFrame], list[Row]],
+    proposer: Callable[[Host], Propose],
     count: int,
     size: int,
     window: Window,
@@ -36,19 +39,22 @@ def mine(
     if earlier and kept:
         mined = earlier.inputs()["corpus_shards"]
         count = _share_of_new_documents(job, mined, count)
-    count = draw_contexts(job, "drawn", "train", count, window, sampling, mined)
-    began, done = time.monotonic(), 0
-    for index in job.missing_shards("candidates", kept + math.ceil(count / size)):
+    draw = draw_contexts(job, "train", count, window, sampling, mined)
+
+    def load(index: int) -> pl.DataFrame:
         first = (index - kept) * size
-        contexts = job.rows("drawn", first, first + size).drop("place", "lot")
-        rows = propose(contexts)
-        job.write(table, contexts, index)
-        write_candidates(job, rows, index)
-        done += len(contexts)
-        job.metrics["contexts_per_second"] = round(done / (time.monotonic() - began), 2)
+        return draw.rows(first, first + size).drop("lot")
+
+    def start(host: Host) -> Callable[[pl.DataFrame], tuple[pl.DataFrame, ...]]:
+        propose = proposer(host)
+        return lambda contexts: (contexts, *dropped_and_kept(propose(contexts)))
+
+    rates = job.fill_shards((table, *_TABLES), kept + math.ceil(draw.count / size), load, start)
+    if rates[table]:
+        job.metrics["contexts_per_second"] = round(rates[table], 2)
     drawn = row_count(job.read(table))
     if kept:
-        job.metrics["contexts_reused"] = drawn - count
+        job.metrics["contexts_reused"] = drawn - draw.count
     write_candidate_funnel(job, drawn)
 
 
@@ -93,7 +99,7 @@ def _inherit(job: Job, table: str, earlier: Output) -> int:
     record = {"from": earlier.key, "shards": [shard.identity for shard in shards]}
     write_json(job.output.folder / INHERITED, record)
     for index, shard in enumerate(shards):
-        for name in (table, "dropped_candidates", "candidates"):
+        for name in (table, *_TABLES):
             job.copy_rows(earlier.part(name, shard.index), staying, name, index)
     return len(shards)
 

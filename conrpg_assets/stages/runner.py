@@ -2,6 +2,7 @@
 
 import gc
 import shutil
+import sys
 import time
 from collections.abc import Callable, Mapping
 from importlib import import_module
@@ -13,6 +14,7 @@ from conrpg_assets.stages.graph import BASELINES, STAGES, Stage
 from conrpg_assets.stages.held_back import register_held_back
 from conrpg_assets.stages.job import Job
 from conrpg_assets.store.corpus import Corpus, Output
+from conrpg_assets.store.damage import checksums, damaged_files, discard
 from conrpg_assets.store.tables import connect, publish
 from conrpg_models.errors import ConRPGError
 
@@ -33,6 +35,9 @@ def materialize(
     inputs: dict[str, Output] = {}
     for asset in stage.inputs:
         inputs |= corpus.require(asset)
+    for asset, one in inputs.items():
+        if damaged := damaged_files(one):
+            raise ConRPGError(f"{damaged[0]} is damaged. Materialize {asset} again to replace it.")
     if "selected_pairs" in inputs:
         # Dagster's blocking checks stop only their own run.
         require_passed_checks(inputs["selected_pairs"], settings.checks)
@@ -41,7 +46,7 @@ def materialize(
     before = corpus.current()
     after = before | {stage.name: output}
     if output.parts() and (after != before or not corpus.database.exists()):
-        publish(corpus, after)
+        publish(corpus, {asset: one for asset, one in after.items() if not damaged_files(one)})
     corpus.set_current(after)
     return output, cached
 
@@ -55,6 +60,11 @@ def build(
 ) -> tuple[Output, bool]:
     """The same from any `inputs`, without making the output the corpus's current one."""
     output = corpus.output(stage.name, stage.key(request, inputs))
+    if damaged := damaged_files(output):
+        log(notice := f"{damaged[0]} is damaged, so it is computed again.")
+        print(notice, file=sys.stderr)
+        discard(output, damaged)
+        output = Output(output.folder)  # without the manifest that it has read
     if output.finished:
         return output, True
     if stage.uses_models and sum(_seconds_on_models) >= _SECONDS_UNTIL_WORN:
@@ -81,9 +91,9 @@ def _compute(
     held_back = stage.held_back(settings, inputs)
     output.folder.mkdir(parents=True, exist_ok=True)
     output.folder.touch()  # the newest folder is the one in progress
-    with connect(inputs, output.folder) as database:
+    with output.scratch() as scratch, connect(inputs, scratch) as database:
         register_held_back(database, held_back)
-        job = Job(stage.name, request, settings, chosen, inputs, output, database, log)
+        job = Job(stage.name, request, settings, chosen, inputs, output, database, scratch, log)
         import_module(f"conrpg_assets.stages.{stage.name}").build(job)
     if stage.key(request, inputs) != output.key:
         shutil.rmtree(output.folder)
@@ -94,8 +104,9 @@ def _compute(
             "settings": chosen,
             "metrics": {**job.metrics, "seconds": round(time.monotonic() - began, 1)},
             "curves": job.curves,
-            "notes": job.notes,
+            "notes": job.host.notes | job.notes,
             "held_back": held_back,
+            "checksums": checksums(output),
         }
     )
     # Models sit in reference cycles, and the next stage needs their memory.

@@ -57,10 +57,10 @@ def screen_gap(
     yield from screen(context_id, "context_lm", candidates, beams, taken, settings.drop_repetitive)
 
 
-def write_candidates(job: Job, rows: list[Row], index: int) -> None:
+def dropped_and_kept(rows: list[Row]) -> tuple[pl.DataFrame, pl.DataFrame]:
     frame = pl.DataFrame(rows, schema=_COLUMNS, orient="row")
-    job.write("dropped_candidates", frame.drop_nulls("reason").drop("wording"), index)
-    job.write("candidates", frame.filter(pl.col("reason").is_null()).drop("reason"), index)
+    kept = frame.filter(pl.col("reason").is_null()).drop("reason")
+    return frame.drop_nulls("reason").drop("wording"), kept
 
 
 def write_candidate_funnel(job: Job, drawn: int) -> None:

@@ -2,6 +2,8 @@
 
 import math
 
+import polars as pl
+
 from conrpg_assets.settings.schema import column_of
 from conrpg_assets.stages.job import Job
 from conrpg_assets.stages.other_corpora import offered_pairs
@@ -31,7 +33,7 @@ def build(job: Job) -> None:
         job.write_funnel({"others_pairs": _outcomes(job, "joining")}, index=1)
     job.write_query("selection_outcomes", "FROM outcomes ORDER BY context_id, pair_key, source")
     job.write_query("selected_pairs", f"FROM ({pairs}) ORDER BY score DESC, pair_key")
-    own = job.database.sql("SELECT source_b FROM own_pairs").pl().lazy()
+    own = job.read("selected_pairs").filter(pl.col("from_corpus").is_null())
     job.write_pair_funnel(_outcomes(job, "outcomes"), own)
 
 

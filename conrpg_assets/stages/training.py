@@ -1,10 +1,13 @@
 """What the stages that train a model share."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
+from torch import Tensor
+
+from conrpg_assets.stages.draws import Draw
+from conrpg_assets.stages.engine import Host
 from conrpg_assets.stages.job import Job
-from conrpg_assets.store.tables import query
 from conrpg_models.context_lm import MAX_SENTENCE_TOKENS
 from conrpg_models.controls import Levels, add_controls
 from conrpg_models.errors import ConRPGError
@@ -39,29 +42,33 @@ def run_training(
     keep_best: bool = False,
     name: str = "training",
 ) -> None:
-    with ExitStack() as stack:
-        advance, shown = None, 0
+    seed, state_file = job.settings.seed, job.output.state_file(name)
 
-        def on_step(history: History) -> None:
-            nonlocal advance, shown
-            # Only the first step tells how far an interrupted attempt had come.
-            if advance is None:
-                total, shown = examples.count * options.epochs, history.examples
-                advance = stack.enter_context(job.progress("examples", total, shown))
-            advance(history.examples - shown)
-            shown = history.examples
-
+    def fit(host: Host, report: Callable[[int], None]) -> tuple[History, dict[str, Tensor]]:
         history = train(
             checkpoint,
             examples,
             validation,
             options,
-            job.runtime,
-            job.settings.seed,
-            job.output.state_file(name),
-            on_step,
-            keep_best=keep_best,
+            host.runtime,
+            seed,
+            state_file,
+            lambda history: report(history.examples),
+            host.compute.checkpoint_seconds,
+            keep_best,
         )
+        return history, {n: one.data.cpu() for n, one in checkpoint.trained_parameters().items()}
+
+    with _progress(job, examples.count * options.epochs) as report:
+        if job.settings.compute.engine == "ray":
+            from conrpg_assets.cluster.teaming import fit_on_ray
+
+            history, weights = fit_on_ray(fit, job.host, report, job.log, job.scratch)
+            checkpoint.unfreeze(options.train_embeddings, options.frozen_layers)
+            for parameter, one in checkpoint.trained_parameters().items():
+                one.data.copy_(weights[parameter])
+        else:
+            history, _ = fit(job.host, report)
     job.curves |= {
         "training_loss": history.training_loss,
         "validation_loss": history.validation_loss,
@@ -78,36 +85,39 @@ def run_training(
         job.metrics["final_validation_loss"] = dict(history.validation_loss)[history.best_step]
 
 
+@contextmanager
+def _progress(job: Job, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields what takes the count of examples so far."""
+    with ExitStack() as stack:
+        advance, shown = None, 0
+
+        def report(done: int) -> None:
+            nonlocal advance, shown
+            # Only the first step tells how far an interrupted attempt had come.
+            if advance is None:
+                advance, shown = stack.enter_context(job.progress("examples", total, done)), done
+            advance(done - shown)
+            shown = done
+
+        yield report
+
+
 def pair_backbone(job: Job) -> Checkpoint:
     checkpoint = backbone(job, lambda: Vocabulary.load(job.inputs["context_lm"].model))
     checkpoint.ensure_positions(MAX_SENTENCE_TOKENS + 8)
     return checkpoint
 
 
-def draw_pairs(
-    job: Job, table: str, count: int, mirrored: bool = True, held_out_share: float = 0.02
-) -> None:
-    """Creates the table `training` or `validation` from the view `pairs`."""
-    job.database.execute(
-        f"CREATE TABLE {table} AS {query('training_pairs')}",
-        {
-            "seed": str(job.settings.seed),
-            "held_out": table == "validation",
-            "share": held_out_share,
-            "mirrored": mirrored,
-            "count": count,
-        },
-    )
-
-
-def _texts(job: Job, table: str, first: int, last: int) -> list[Pair]:
-    return job.rows(table, first, last).select("source", "target").rows()
+def draw_pairs(job: Job, count: int, mirrored: bool, held_out: bool, share: float = 0.02) -> Draw:
+    """From the view `pairs`: the `share` that is held out, or the rest."""
+    options = {"count": count, "mirrored": mirrored, "held_out": held_out, "share": share}
+    return job.draw("training_pairs", seed=str(job.settings.seed), **options)
 
 
 def loader(
-    job: Job, table: str, checkpoint: Checkpoint, levels: Levels | None = None
+    drawn: Draw, checkpoint: Checkpoint, levels: Levels | None = None
 ) -> Callable[[int, int], list[Example]]:
-    return lambda first, last: pair_examples(checkpoint, _texts(job, table, first, last), levels)
+    return lambda first, last: pair_examples(checkpoint, drawn.rows(first, last).rows(), levels)
 
 
 def train_on_pairs(
@@ -120,16 +130,16 @@ def train_on_pairs(
 ) -> list[Pair]:
     """Trains on the pairs that the query `pairs` gives, and returns a sample."""
     job.database.execute(f"CREATE VIEW pairs AS {pairs}")
-    draw_pairs(job, "training", options.examples, mirrored)
-    draw_pairs(job, "validation", options.validation_examples, mirrored)
-    sample, levels = _texts(job, "training", 0, _SAMPLE), None
+    drawn = draw_pairs(job, options.examples, mirrored, held_out=False)
+    held_out = draw_pairs(job, options.validation_examples, mirrored, held_out=True)
+    sample, levels = drawn.rows(0, _SAMPLE).rows(), None
     if not sample:
         raise ConRPGError(f"{job.asset} has no pairs to train on.")
     if controls:
         add_controls(checkpoint, job.settings.seed)
         levels = Levels(sample)
-    examples = Examples(job.count("training"), loader(job, "training", checkpoint, levels))
-    validation = loader(job, "validation", checkpoint, levels)(0, options.validation_examples)
+    examples = Examples(drawn.count, loader(drawn, checkpoint, levels))
+    validation = loader(held_out, checkpoint, levels)(0, held_out.count)
     run_training(job, checkpoint, examples, validation, options)
     return sample
 

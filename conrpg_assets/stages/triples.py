@@ -37,7 +37,8 @@ def users_triples(job: Job, rows: list[tuple[str, ...]], own: OwnColumns) -> Tri
     given = pl.DataFrame(rows, schema=COLUMNS, orient="row")
     job.database.register("given", given.with_row_index("triple"))
     pairs = job.frame("given_pairs").with_columns(labelled_by=pl.lit(USER))
-    features = pl.DataFrame(pair_scorer(job)(contexts_in(pairs), pairs_in(pairs)))
+    score = pair_scorer(job.inputs, job.runtime)
+    features = pl.DataFrame(score(contexts_in(pairs), pairs_in(pairs)))
     pairs = own.scores(pairs.hstack(features))
     if job.settings.ranking.weighs_meaning:
         pairs = _with_meaning_scores(job, pairs)

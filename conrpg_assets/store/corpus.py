@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -44,25 +45,33 @@ def atomically(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f"{path.name}.tmp")
     scratch.unlink(missing_ok=True)
-    yield scratch
-    scratch.replace(path)
+    try:
+        yield scratch
+        if not scratch.is_symlink():
+            with scratch.open("r+b") as stream:
+                os.fsync(stream.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     text = json.dumps({**content, "format": FORMAT}, indent=2, sort_keys=True)
-    if not path.exists() or path.read_text() != text:
-        with atomically(path) as scratch, scratch.open("w") as stream:
-            stream.write(text)
-            stream.flush()
-            os.fsync(stream.fileno())
+    if not path.exists() or path.read_bytes() != text.encode():
+        with atomically(path) as scratch:
+            scratch.write_text(text)
 
 
 def read_json(path: Path) -> dict[str, Any]:
     """Empty if there is no such file."""
     if not path.exists():
         return {}
-    content: dict[str, Any] = json.loads(path.read_text())
-    if content.pop("format") > FORMAT:
+    try:
+        content: dict[str, Any] = json.loads(path.read_text())
+        is_newer = content.pop("format") > FORMAT
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ConRPGError(f"{path} is damaged. Delete it, and run the corpus again.") from None
+    if is_newer:
         raise ConRPGError(f"{path} was written by a newer ConRPG. Upgrade to open it.")
     return content
 
@@ -96,6 +105,16 @@ class Output:
 
     def state_file(self, training: str) -> Path:
         return self.folder / f"{training}_state.pt"
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder that workers see too. A killed attempt's is cleared first."""
+        shutil.rmtree(folder := self.folder / "scratch", ignore_errors=True)
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     @property
     def finished(self) -> bool:
@@ -170,10 +189,13 @@ class Corpus:
             return True
 
     def last_request(self) -> Request:
-        return Request(**read_json(self.folder / "request.json"))
+        stored = read_json(self.folder / "request.json")
+        # Files inside the home, such as the inbox's, have moved with it.
+        old, new = (json.dumps(f"{one}/")[:-1] for one in (stored.pop("home", home()), home()))
+        return Request(**json.loads(json.dumps(stored).replace(old, new)))
 
     def remember(self, request: Request) -> None:
-        write_json(self.folder / "request.json", asdict(request))
+        write_json(self.folder / "request.json", {**asdict(request), "home": str(home())})
 
     def output(self, asset: str, key: str) -> Output:
         return Output(self.folder / asset / key)

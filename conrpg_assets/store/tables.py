@@ -15,7 +15,7 @@ from conrpg_assets.store.corpus import FORMAT, Corpus, Output, atomically
 
 # The newest file format that DuckDB 1.x clients can open too.
 _STORAGE_VERSION = "v1.2.0"
-_MEBIBYTES_A_THREAD = 192
+_MEBIBYTES_A_THREAD, _LEAST_MEBIBYTES = 192, 3072
 _INNER = ("pair_features", "own_columns", "drawn_contexts")
 
 
@@ -49,6 +49,7 @@ def connect(
         ) as database,
     ):
         database.execute("SET enable_progress_bar = false")
+        _limit_memory(database, _LEAST_MEBIBYTES)
         database.execute(query("macros"))
         add_views(database, outputs)
         yield database
@@ -100,9 +101,14 @@ def copy_table(database: duckdb.DuckDBPyConnection, table: str, rows: str) -> No
 
 
 def keep_memory_flat(database: duckdb.DuckDBPyConnection) -> None:
+    """For queries that only pass rows through, and so gain nothing from more."""
+    _limit_memory(database, 2 * _MEBIBYTES_A_THREAD)
+
+
+def _limit_memory(database: duckdb.DuckDBPyConnection, least: int) -> None:
     """DuckDB would fill most of the machine's memory before it spills to disk."""
     [(threads,)] = database.sql("SELECT current_setting('threads')").fetchall()
-    database.execute(f"SET memory_limit = '{_MEBIBYTES_A_THREAD * max(threads, 2)}MiB'")
+    database.execute(f"SET memory_limit = '{max(_MEBIBYTES_A_THREAD * threads, least)}MiB'")
 
 
 def _score_expression(database: duckdb.DuckDBPyConnection) -> str:

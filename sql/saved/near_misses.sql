@@ -14,10 +14,7 @@ WITH missed AS (
     WHERE outcome IN ('outranked_in_context', 'over_budget')
 )
 SELECT reason, round(value, 3) AS value, sentence_a, sentence_b, pair_key
-FROM missed
+FROM (SELECT *, if(reason = 'overlap', value, -value) AS distance FROM missed)
 WHERE isfinite(value)
-WINDOW closest AS (
-    PARTITION BY reason ORDER BY if(reason = 'overlap', missed.value, -missed.value), pair_key
-)
-QUALIFY 5 >= row_number() OVER closest
-ORDER BY reason, row_number() OVER closest
+QUALIFY 5 >= row_number() OVER (PARTITION BY reason ORDER BY distance, pair_key)
+ORDER BY reason, distance, pair_key

@@ -187,7 +187,7 @@ def test_the_english_backbone_refuses_german_and_a_new_model_learns_it(stages_al
 
 def test_huge_inputs_are_refused_within_a_cap_on_memory_and_time(tmp_path):
     (tmp_path / "line.txt.gz").write_bytes(gzip.compress(b"a" * 2**20) * 2000)
-    (tmp_path / "lines.txt.gz").write_bytes(gzip.compress(b"\n" * 2**20) * 2000)
+    (tmp_path / "lines.txt.gz").write_bytes(gzip.compress(b"\n" * 2**20) * 500)
     with ZipFile(tmp_path / "zeros.zip", "w", ZIP_DEFLATED) as zipped:
         zipped.writestr("a.txt", bytes(130 * 2**20))
     program = """

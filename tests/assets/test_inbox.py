@@ -28,7 +28,9 @@ def tick(inbox):
             context = dg.build_schedule_context(instance, datetime.now(), repository_def=repository)
             results = nightly_inbox.evaluate_tick(context).run_requests
         else:
-            context = dg.build_sensor_context(instance, repository_def=repository)
+            context = dg.build_sensor_context(
+                instance_ref=instance.get_ref(), repository_def=repository
+            )
             results = inbox_sensor.evaluate_tick(context).run_requests
         return [one.partition_key for one in results]
 

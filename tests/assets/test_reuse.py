@@ -1,3 +1,5 @@
+import math
+
 import mlflow
 import pytest
 from mlflow import MlflowClient
@@ -43,7 +45,8 @@ def test_with_pinned_models_only_added_text_is_mined(
     assert pairs() > old
     added = sql("FROM contexts JOIN documents USING (document_id) WHERE origin LIKE 'more%'")
     assert set() < worked_on <= {row["context_id"] for row in added}
-    assert len(sql("FROM decoded_contexts")) == 60 + 15
+    density = 60 / (len(sql("FROM contexts")) - len(added))
+    assert len(sql("FROM decoded_contexts")) == 60 + math.ceil(density * len(added))
     assert run(corpus_file, more) == []
 
     both = pairs()

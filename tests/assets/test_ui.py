@@ -100,7 +100,7 @@ def test_a_day_with_the_servers(served, page, tmp_path):
     names = ["village (smoke)", "town (smoke)"]
     ids = [run.info.run_id for run in client.search_runs(["1"]) if run.info.run_name in names]
     page.goto(f'{mlflow_url()}/#/compare-runs?runs={json.dumps(ids)}&experiments=["1"]')
-    for text in ("Comparing 2 Runs", *names, "selected_pairs.pairs.kept"):
+    for text in ("Comparing 2 Runs", *names, "candidates.contexts.kept"):
         expect(page.get_by_text(text).first).to_be_attached()
 
     assert outcome("dropped").is_success
