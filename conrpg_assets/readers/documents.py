@@ -17,8 +17,9 @@ from conrpg_assets.readers.corpus_records import (
 )
 from conrpg_assets.readers.files import MARKDOWN, MAX_LINE_CHARACTERS, format_of, read_lines
 from conrpg_assets.readers.layout import Layout, documents_in, paragraphs
-from conrpg_assets.readers.markup import archived_pages, markdown_prose
+from conrpg_assets.readers.markup import markdown_prose
 from conrpg_assets.readers.records import JSON_LINES
+from conrpg_assets.readers.web_archives import archived_pages, extracted_pages
 from conrpg_assets.settings.schema import Settings
 from conrpg_models.errors import ConRPGError
 
@@ -100,7 +101,8 @@ def _whole(path: Path) -> str:
 
 
 def _archive_documents(path: Path, name: str) -> Iterator[Document]:
-    for number, address, content in archived_pages(path):
+    pages = extracted_pages(path) if format_of(path) == ".wet" else archived_pages(path)
+    for number, address, content in pages:
         origin = f"{name}:record {number}"
         if isinstance(content, bytes):
             from trafilatura.utils import decode_file

@@ -177,6 +177,17 @@ def test_a_cut_off_archive_is_refused(archive, tmp_path):
             texts(tmp_path / name)
 
 
+def test_a_wet_file_whose_lengths_are_wrong_loses_no_text(tmp_path):
+    pages = [TEXTS[0], "Ääh, " * 50, TEXTS[1]]
+    header = "WARC/1.0\nWARC-Type: conversion\nContent-Length: {}\n\n"
+    content = "".join(f"{header.format(len(page))}{page}\n" for page in pages).encode()
+    (file := tmp_path / "a.warc.wet").write_bytes(content)
+    assert texts(file) == [f"{page}\n" for page in pages]
+    file.write_bytes(content[:-20])
+    with pytest.raises(ConRPGError, match="cut off in record 3"):
+        texts(file)
+
+
 def test_the_english_backbone_refuses_german_and_a_new_model_learns_it(stages_alone, tmp_path):
     file = write_jsonl(tmp_path / "de.jsonl", map(GERMAN.format, range(40)))
     options = ["--profile", "smoke", "--until", "context_lm", "--set", "ingest.language=de"]
