@@ -1,6 +1,7 @@
 """Plain messages for the faults that any library may meet first."""
 
 import re
+import shutil
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,9 @@ _RESUMES = "The same command then resumes, and earlier results are unharmed."
 
 
 def explanation(trace: str) -> str | None:
-    if _DISK_IS_FULL.search(trace):
+    # With no room even for its journal, SQLite says only this.
+    no_journal = "disk I/O error" in trace and shutil.disk_usage(home()).free < 2**20
+    if no_journal or _DISK_IS_FULL.search(trace):
         return f"The disk is full. Free space for {home()}, as by `conrpg clean`. {_RESUMES}"
     if re.search("MlflowException: API request to", trace):
         return f"Cannot reach the MLflow server. Start it, or check MLFLOW_TRACKING_URI. {_RESUMES}"

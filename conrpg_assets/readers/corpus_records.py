@@ -77,7 +77,7 @@ def _words(value: object) -> int:
 
 def _json(path: Path) -> Iterator[Record]:
     """JSON Lines, or one JSON list, which may be the field of an object."""
-    if (prefix := _list_prefix(path) if format_of(path) == ".json" else None) is not None:
+    if (prefix := _list_prefix(path)) is not None:
         import ijson
 
         with reading(path):
@@ -109,9 +109,9 @@ def _list_prefix(path: Path) -> str | None:
     import ijson
 
     first, *more = [*islice(filter(str.strip, read_pieces(path)), 2), ""]
-    if first.lstrip().startswith("["):
+    if first.lstrip().startswith("[") and not (more[1:] and first.rstrip().endswith("]")):
         return "item"
-    if more[1:] and first.rstrip().endswith("}"):
+    if format_of(path) != ".json" or (more[1:] and first.rstrip().endswith("}")):
         return None
     try:
         for prefix, event, value in ijson.parse(_as_utf8(path)):

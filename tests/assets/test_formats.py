@@ -61,6 +61,7 @@ def table(header, separator=",", above=()):
         ("a.json", json.dumps([{"id": 1.5, "Story": text} for text in TEXTS], indent=2)),
         ("a.json", json.dumps({"tags": ["a"], "data": [{"text": text} for text in TEXTS]})),
         ("a.json", "\n".join(json.dumps({"text": text}) for text in TEXTS)),
+        ("a.jsonl", json.dumps([{"text": text} for text in TEXTS], indent=1)),
         ("a.txt", "\r\n".join(TEXTS) + "\r\n\r\n"),
     ],
 )
