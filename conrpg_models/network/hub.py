@@ -28,8 +28,4 @@ def load_pretrained(auto_class: Any, name: str | Path, **arguments: Any) -> Any:
 
 def _has_tokenizer(name: str | Path) -> bool:
     """From a cache that lacks its files, transformers would silently build an empty one."""
-    words, options = (
-        try_to_load_from_cache(str(name), f) for f in ("tokenizer.json", "tokenizer_config.json")
-    )
-    # The cache also remembers that a model has no such file.
-    return isinstance(words, str) and options is not None
+    return isinstance(try_to_load_from_cache(str(name), "tokenizer.json"), str)

@@ -83,6 +83,18 @@ def test_a_model_of_another_family_or_none_is_refused(tmp_path):
         Checkpoint.load(tmp_path)
 
 
+def test_a_cached_model_loads_without_asking_the_hub(tmp_path, monkeypatch):
+    cached, commit = tmp_path / "models--owner--tiny", "a" * 40
+    tiny.checkpoint().save(cached / "snapshots" / commit)
+    (cached / "snapshots" / commit / "tokenizer_config.json").unlink()  # as in bart-base
+    (cached / "refs").mkdir()
+    (cached / "refs" / "main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: pytest.fail("it went online"))
+    assert Checkpoint.load("owner/tiny").vocabulary.size >= VOCABULARY.size
+
+
 def test_pickled_weights_are_refused(tmp_path):
     checkpoint = tiny.checkpoint()
     checkpoint.save(tmp_path)
