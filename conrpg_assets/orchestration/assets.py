@@ -38,8 +38,8 @@ def asset_for(stage: Stage) -> dg.AssetsDefinition:
         with plain_failures(), tracker.stage(stage.name) as run_id:
             output, cached = materialize(stage, pipeline.corpus, pipeline.request, context.log.info)
             tracker.record(run_id, stage.name, output, cached)
-            metadata = output_metadata(output)
-            metadata |= {"cached": cached, "mlflow": dg.MetadataValue.url(tracker.url(run_id))}
+            link = dg.MetadataValue.url(tracker.url(run_id))
+            metadata = {"mlflow": link, "cached": cached, **output_metadata(output)}
             if stage.name in SUFFIXES and output.model.exists():
                 registry = Registry(pipeline.corpus, stage.name)
                 version = registry.register(run_id, output).version

@@ -17,10 +17,11 @@ _CELL_CHARACTERS = 300
 
 def output_metadata(output: Output) -> dict[str, Any]:
     return {
-        **_table_metadata(output),
-        "folder": dg.MetadataValue.path(output.folder),
-        **output.manifest["notes"],
         **output.manifest["metrics"],
+        **output.manifest["notes"],
+        "folder": dg.MetadataValue.path(output.folder),
+        # Last, as the sample is tall.
+        **_table_metadata(output),
     }
 
 
