@@ -29,7 +29,7 @@ from conrpg_models.network.checkpoint import Checkpoint
 from conrpg_models.network.vocabulary import train_vocabulary
 from conrpg_models.training import Examples
 
-_A_CONTEXT, _A_PART, _A_READ, _TRAINED = 10, 1_000_000, 20_000, 4000
+_A_CONTEXT, _A_PART, _A_READ, _TRAINED = 10, 1_000_000, 20_000, 200
 _REQUEST = Request([], "smoke", {"selection.max_pairs": 10**9})
 
 
@@ -97,7 +97,7 @@ def _stream(pairs: Output) -> int:
         job = Job(output.asset, _REQUEST, settings, {}, {}, output, database, scratch, print)
         database.execute("CREATE VIEW pairs AS FROM selected_pairs")
         drawn = draw_pairs(job, 10**9, mirrored=True, held_out=False)
-        words = train_vocabulary(drawn.rows(0, _TRAINED)["source"].to_list(), 2000)
+        words = train_vocabulary(drawn.rows(0, _A_READ)["source"].to_list(), 2000)
         model = Checkpoint.from_scratch(settings.backbone, words, 0)
         examples = Examples(_TRAINED, loader(drawn, model))
         run_training(job, model, examples, [], settings.generation_scorer)

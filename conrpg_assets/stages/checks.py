@@ -105,7 +105,7 @@ def _suites(limits: Checks, rho: float, gated: bool) -> dict[str, list[Range]]:
 def _validate(pairs: Output, limits: Checks) -> dict[str, Finding]:
     validator = Validator()
     faults: Counter[Range] = Counter()
-    with connect({"selected_pairs": pairs}, pairs.corpus.folder) as database:
+    with connect({"selected_pairs": pairs}, pairs.folder) as database:
         sizes = database.sql(
             "SELECT count(*) AS pairs, count(entailment) AS gated FROM selected_pairs"
         )
