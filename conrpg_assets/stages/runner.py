@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Mapping
 from importlib import import_module
 
+import psutil
+
 from conrpg_assets.settings.request import Request
 from conrpg_assets.stages.checks import require_passed_checks
 from conrpg_assets.stages.fresh_process import call_in_fresh_process
@@ -23,6 +25,8 @@ _BY_NAME = {stage.name: stage for stage in (*STAGES.values(), *BASELINES.values(
 # A fresh process costs a few seconds, so short runs stay in this one.
 _SECONDS_UNTIL_WORN = 120
 _seconds_on_models: list[float] = []
+# A collection takes up to a second, however little it frees.
+_BYTES_WORTH_COLLECTING = 2**27
 
 
 def materialize(
@@ -88,7 +92,7 @@ def _compute(
         from conrpg_models.network.runtime import release_freed_memory
 
         prepare_for_models()
-    held_back = stage.held_back(settings, inputs)
+    resident, held_back = _resident_bytes(), stage.held_back(settings, inputs)
     output.folder.mkdir(parents=True, exist_ok=True)
     output.folder.touch()  # the newest folder is the one in progress
     with output.scratch() as scratch, connect(inputs, scratch) as database:
@@ -110,7 +114,12 @@ def _compute(
         }
     )
     # Models sit in reference cycles, and the next stage needs their memory.
-    gc.collect()
+    if _resident_bytes() - resident > _BYTES_WORTH_COLLECTING:
+        gc.collect()
     if stage.uses_models:
         release_freed_memory()
         _seconds_on_models.append(time.monotonic() - began)
+
+
+def _resident_bytes() -> int:
+    return psutil.Process().memory_info().rss

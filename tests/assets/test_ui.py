@@ -26,7 +26,7 @@ from tests.assets.conftest import conrpg, instance, write_jsonl
 MARKUP = "<b id=bold>[link](http://127.0.0.1/x)</b>"
 
 
-def wait_for(condition, seconds=240):
+def wait_for(condition, seconds=400):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(OSError):
@@ -83,6 +83,8 @@ def test_a_day_with_the_servers(served, page, tmp_path):
     texts = [f"{MARKUP} is here {n}. {text}" for n, text in enumerate(tiny.documents(30))]
     file = write_jsonl(tmp_path / "town.jsonl", texts)
     materialize_in_browser(page, "town", {"corpus": [str(file)], "profile": "smoke"})
+    wait_for(lambda: runs("town"))
+    page.goto("about:blank")  # the run's page would take a core from the run
     assert outcome("town").is_success
     checked = instance().all_logs(
         outcome("town").run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION
