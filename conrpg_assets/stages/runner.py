@@ -114,7 +114,8 @@ def _compute(
         }
     )
     # Models sit in reference cycles, and the next stage needs their memory.
-    if _resident_bytes() - resident > _BYTES_WORTH_COLLECTING:
+    is_on_cpu = job.host.notes.get("device", "cpu") == "cpu"
+    if not is_on_cpu or _resident_bytes() - resident > _BYTES_WORTH_COLLECTING:
         gc.collect()
     if stage.uses_models:
         release_freed_memory()

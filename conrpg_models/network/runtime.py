@@ -85,6 +85,7 @@ def keep_freed_memory() -> None:
 
 
 def release_freed_memory() -> None:
-    """Returns the holes in glibc's heap, which grow where large buffers keep changing size."""
+    """Returns a GPU's cached blocks, and the holes in glibc's heap, for other processes to use."""
+    torch.cuda.empty_cache()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -30,6 +30,11 @@ def test_killed_and_doubled_runs_end_as_an_undisturbed_one(finished):
         shutil.rmtree(corpus.folder / asset)
     often = ["--set", "compute.checkpoint_seconds=0"]
 
+    scored = "scored_pairs/*/pair_features/*.parquet"
+
+    def written():
+        return {(path, path.stat().st_mtime_ns) for path in corpus.folder.glob(scored)}
+
     def once_there_is(pattern):
         process = subprocess.Popen([*COMMAND, *arguments, *often], stderr=subprocess.PIPE)
         while not any(corpus.folder.glob(pattern)):
@@ -40,14 +45,18 @@ def test_killed_and_doubled_runs_end_as_an_undisturbed_one(finished):
     with once_there_is("generation_scorer/*/*_state.pt") as process:
         process.send_signal(signal.SIGINT)
         assert b"The same command resumes it" in process.stderr.read()
-    with once_there_is("scored_pairs/*/*/*.parquet") as process:
+    with once_there_is(scored) as process:
         process.kill()
+    killed, survivors = instance().get_runs(limit=1)[0], written()
+    assert instance().event_log_storage.get_concurrency_info("gpu").active_slot_count == 1
     with once_there_is("selected_pairs/*") as process:
         # This one has to wait for the other, and then finds everything done.
         assert computed(conrpg(*arguments)) == []
     assert process.returncode == 0
     assert results(corpus) == expected
     assert leftovers() == []
+    assert instance().get_run_by_id(killed.run_id).is_failure
+    assert set() < survivors <= written()
 
 
 def test_a_running_corpus_does_not_hold_up_another(finished, corpus_file):

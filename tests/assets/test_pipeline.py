@@ -1,10 +1,6 @@
 import gzip
 import json
 import math
-import os
-import subprocess
-import sys
-import time
 
 import dagster as dg
 import duckdb
@@ -269,30 +265,3 @@ def test_gates_that_reject_every_pair_end_in_a_failed_check(finished, tmp_path):
     (tmp_path / "strict.yaml").write_text(json.dumps(config))
     with pytest.raises(ConRPGError, match="enough_rows: 0 pairs were selected"):
         conrpg("run", "--name", "village", "--config", tmp_path / "strict.yaml")
-
-
-def test_a_killed_run_resumes_and_frees_its_pool_slot(finished, corpus_file):
-    settings = ["--profile", "smoke", "--set", "candidates.shard_size=1", "--until", "candidates"]
-    arguments = ["run", str(corpus_file), *settings]
-    mined = "SELECT context_id, rank, sentence FROM candidates WHERE source <> 'seed_model'"
-    expected = sql(f"{mined} ORDER BY ALL")
-
-    def parts():
-        return set(finished.glob("corpora/village/candidates/*/candidates/*.parquet"))
-
-    earlier = parts()
-    program = "from conrpg_assets.cli.main import main; main()"
-    with subprocess.Popen([sys.executable, "-c", program, *arguments], env=os.environ) as process:
-        while len(parts() - earlier) < 2 and process.poll() is None:
-            time.sleep(0.005)
-        process.kill()
-    survivors = {path: path.stat().st_mtime_ns for path in parts() - earlier}
-    assert 2 <= len(survivors) < 60
-    killed = instance().get_runs(limit=1)[0]
-    assert instance().event_log_storage.get_concurrency_info("gpu").active_slot_count == 1
-
-    assert computed(conrpg(*arguments)) == ["candidates"]
-    assert survivors == {path: path.stat().st_mtime_ns for path in survivors}
-    assert sql(f"{mined} ORDER BY ALL") == expected
-    assert instance().get_run_by_id(killed.run_id).is_failure
-    assert not MlflowClient(tracking_uri()).search_runs(["1"], "attributes.status = 'RUNNING'")
