@@ -2,13 +2,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import constants, try_to_load_from_cache
 from safetensors import SafetensorError
 from transformers import AutoTokenizer
 
 from conrpg_models.errors import ConRPGError
 
 _FAULTS = OSError, ValueError, SafetensorError
+# Not through the environment, which the hub's client may already have read.
+constants.HF_HUB_DISABLE_TELEMETRY = True
 
 
 def load_pretrained(auto_class: Any, name: str | Path, **arguments: Any) -> Any:

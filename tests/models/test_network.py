@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -93,6 +94,17 @@ def test_a_cached_model_loads_without_asking_the_hub(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: pytest.fail("it went online"))
     assert Checkpoint.load("owner/tiny").vocabulary.size >= VOCABULARY.size
+
+
+def test_a_program_that_uses_only_the_models_sends_no_telemetry():
+    program = (
+        "from huggingface_hub import constants; import conrpg_models.network.hub;"
+        "print(constants.HF_HUB_DISABLE_TELEMETRY)"
+    )
+    switches = {"HF_HUB_DISABLE_TELEMETRY", "DISABLE_TELEMETRY", "DO_NOT_TRACK"}
+    plain_shell = {name: value for name, value in os.environ.items() if name not in switches}
+    shown = subprocess.check_output([sys.executable, "-c", program], env=plain_shell, text=True)
+    assert shown == "True\n"
 
 
 def test_pickled_weights_are_refused(tmp_path):
