@@ -27,7 +27,7 @@ _COPIES = ["", "old ", "new ", "great ", "whole "]
 def cases(workload: Workload) -> Iterator[Case]:
     speeches = [_speeches(workload.folder, word) for word in _COPIES[: 1 if workload.quick else 5]]
     files = [*corpus_files([str(workload.corpus)])] if workload.corpus else speeches
-    for some in [files] if workload.quick else [files[: max(1, len(files) // 5)], files]:
+    for some in [files] if workload.quick else [files[: max(1, len(files) // 10)], files]:
         yield _case(workload, some)
 
 
