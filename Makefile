@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # Without bytecode, every process spends 20 seconds compiling its libraries.
 unexport PYTHONDONTWRITEBYTECODE
@@ -7,9 +7,9 @@ unexport PYTHONDONTWRITEBYTECODE
 
 setup: .venv/installed .env
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[benchmarks,dev,ray]'
+.venv/installed: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --no-compile --editable '.[benchmarks,dev,ray]'
 	@# Compiles only what a run imports, in a fraction of the time that pip would take.
 	$(BIN)/python -c 'import conrpg_assets.definitions, conrpg_assets.orchestration.champion, \
 	conrpg_assets.stages.evaluation, great_expectations, mlflow.pyfunc'

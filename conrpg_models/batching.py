@@ -1,10 +1,6 @@
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import torch
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def length_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
@@ -18,7 +14,7 @@ def length_batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
     return batches
 
 
-def map_in_batches(
+def map_in_batches[Item, Result](
     function: Callable[[list[Item]], Sequence[Result]],
     items: Sequence[Item],
     lengths: Sequence[int],

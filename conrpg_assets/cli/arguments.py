@@ -31,7 +31,7 @@ def request_from(
     config: Path | None,
     assignments: list[str] | None,
     adapt: str | None,
-) -> "Request":
+) -> Request:
     from conrpg_assets.settings.request import Request, read_config
 
     overrides = overrides_from(assignments, {"adapt": adapt})

@@ -113,7 +113,7 @@ def evaluate(
 
 def _load(
     subject: Subject, corpus: Corpus | None, request: Request
-) -> tuple[str, Path | None, "System"]:
+) -> tuple[str, Path | None, System]:
     from conrpg_assets.experiments.systems import chat_system, model_system
     from conrpg_assets.model_process import prepare_for_models
     from conrpg_assets.stages.graph import BASELINES
@@ -137,7 +137,7 @@ def _load(
     return subject.baseline, made.model, model_system(made.model, ungated, shown)
 
 
-def _answers(system: "System", sources: list[str]) -> list[str | None]:
+def _answers(system: System, sources: list[str]) -> list[str | None]:
     distinct, found = list(dict.fromkeys(sources)), dict[str, str | None]()
     with tqdm(total=len(distinct), unit=" inputs", disable=None, leave=False) as bar:
         step = _BEAM_SEARCH_STEP if system.details.get("decoding") == "benchmark" else _STEP

@@ -63,7 +63,7 @@ def _ask(triple: Sequence[str], saved: int) -> str:
     while True:
         try:
             key = (typer.getchar() if sys.stdin.isatty() else sys.stdin.read(1)).lower()
-        except (KeyboardInterrupt, EOFError):
+        except KeyboardInterrupt, EOFError:
             return "q"
         if (key := _ALSO.get(key, key)) in set("bwtsuq"):
             return key

@@ -29,7 +29,7 @@ def streamer(
         raise ConRPGError("Give --name or --model, not both.")
     terms = [*keep, *(read_lines(keep_file) if keep_file else ())]
 
-    def stream(texts: Iterable[str], n: int) -> Iterator["Result"]:
+    def stream(texts: Iterable[str], n: int) -> Iterator[Result]:
         folder, rest = model or champion_model(choose_corpus(name, "paraphrase_model")), iter(texts)
         # Read before the model loads, so that a bad file is refused at once.
         first = list(islice(rest, 1))
@@ -83,7 +83,7 @@ def print_paraphrases(
         sys.stdout.flush()
 
 
-def _print_listing(result: "Result") -> None:
+def _print_listing(result: Result) -> None:
     print(plain(result.source))
     for paraphrase in result.paraphrases:
         print(f"  -> {plain(paraphrase.text)}")
@@ -91,7 +91,7 @@ def _print_listing(result: "Result") -> None:
         print(f"  ({result.note})")
 
 
-def _print_document(result: "Result") -> None:
+def _print_document(result: Result) -> None:
     if not result.paraphrases:
         raise ConRPGError(f"Nothing could be paraphrased: {result.note}.")
     text = result.paraphrases[0].text

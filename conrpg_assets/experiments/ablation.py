@@ -24,7 +24,7 @@ class Outcome:
         rows = pl.read_parquet(self.outputs["evaluation"].parts("evaluation_rows"), glob=False)
         return rows.filter(set=self.benchmark)["ibleu"]
 
-    def row(self, reference: "Outcome") -> dict[str, Any]:
+    def row(self, reference: Outcome) -> dict[str, Any]:
         """`change` is the paired difference in iBLEU from the reference."""
         metrics = self.outputs["evaluation"].manifest["metrics"]
         prefix = f"{self.benchmark}."

@@ -37,7 +37,7 @@ def set_names(paths: Sequence[str]) -> list[str]:
     return names
 
 
-def model_metrics(settings: Settings) -> dict[str, "ModelMetric"]:
+def model_metrics(settings: Settings) -> dict[str, ModelMetric]:
     options = settings.evaluation
     if not options.model_rows or not (options.judge or options.bert_score_model):
         return {}
@@ -73,7 +73,7 @@ def with_interval(flat: Mapping[str, float], name: str) -> str:
 
 
 def row_table(
-    cases: Sequence[Case], outputs: Sequence[str | None], card: "Scorecard"
+    cases: Sequence[Case], outputs: Sequence[str | None], card: Scorecard
 ) -> pl.DataFrame:
     texts = pl.DataFrame(
         [(c.source, o or None, list(c.references)) for c, o in zip(cases, outputs, strict=True)],

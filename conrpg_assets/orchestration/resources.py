@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Pipeline:
     corpus: Corpus
     request: Request
-    tracker: "Tracker"
+    tracker: Tracker
 
 
 @contextmanager

@@ -88,7 +88,7 @@ def _json(path: Path) -> Iterator[Record]:
         if line.strip():
             try:
                 yield str(number), _record(json.loads(line))
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 yield str(number), "it is not a JSON object"
 
 

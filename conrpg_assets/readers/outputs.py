@@ -19,7 +19,7 @@ def read_outputs(path: Path) -> Iterator[tuple[str | None, str]]:
             if "output" not in row:  # from `conrpg paraphrase --json`
                 row["output"] = next((one["text"] for one in row["paraphrases"]), "")
             yield row.get("source") and row["source"].strip(), (row["output"] or "").strip()
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             raise ConRPGError(f"{path}, line {line}, has no text in a field 'output'.") from None
 
 

@@ -117,7 +117,7 @@ def _is_paraphrase(row: Mapping[str, Any], place: str) -> bool:
 def _is_row(line: str) -> bool:
     try:
         return "annotations" not in json.loads(line)
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         return False
 
 
@@ -127,7 +127,7 @@ def _captions(path: Path) -> Iterator[tuple[int, Any, Any]]:
     try:
         for annotation in json.loads(read_text(path))["annotations"]:
             images[annotation["image_id"]].append(annotation["caption"])
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         raise ConRPGError(f"{path} is neither JSON Lines nor an MSCOCO captions file.") from None
     return ((1, first, others) for first, *others in images.values() if others)
 

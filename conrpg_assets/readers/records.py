@@ -68,7 +68,7 @@ def read_objects(path: Path) -> Iterator[Record]:
             continue
         try:
             row = json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             row = None
         if not isinstance(row, dict):
             raise ConRPGError(

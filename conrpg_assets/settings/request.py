@@ -37,7 +37,7 @@ class Request:
     profile: str | None = None
     overrides: dict[str, Any] = field(default_factory=dict)  # by dotted name
 
-    def after(self, earlier: "Request") -> "Request":
+    def after(self, earlier: Request) -> Request:
         """Fills the blanks from an earlier request. Naming a profile discards its overrides."""
         corpus = self.corpus or earlier.corpus
         if self.profile:
@@ -45,7 +45,7 @@ class Request:
         profile = earlier.profile or ("laptop" if corpus else "demo")
         return Request(corpus, profile, earlier.overrides | self.overrides)
 
-    def over(self, *others: "Request") -> "Request":
+    def over(self, *others: Request) -> Request:
         """Merges requests that are made together; the first has its way."""
         every = (self, *others)
         return Request(
@@ -54,7 +54,7 @@ class Request:
             {name: value for one in reversed(every) for name, value in one.overrides.items()},
         )
 
-    def checked(self) -> "Request":
+    def checked(self) -> Request:
         """Fails now on what would fail mid-run; returns typed values and absolute paths."""
         settings = self.settings()
         corpus_files(self.corpus)

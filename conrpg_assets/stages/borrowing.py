@@ -25,7 +25,7 @@ def reused_model(settings: Settings, corpus: Corpus, asset: str) -> Output | Non
     return model
 
 
-def borrow_model(job: "Job", asset: str) -> bool:
+def borrow_model(job: Job, asset: str) -> bool:
     """Whether there was one to borrow. Hard links take no space, and outlive the other corpus."""
     if job.settings.adapt:
         source = Corpus(job.settings.adapt).trained()[asset]

@@ -24,7 +24,7 @@ class Host:
     notes: dict[str, str] = field(default_factory=dict)
 
     @cached_property
-    def runtime(self) -> "Runtime":
+    def runtime(self) -> Runtime:
         from conrpg_models.network.runtime import choose_runtime
 
         runtime = choose_runtime(self.compute)
@@ -47,7 +47,7 @@ def require_engine(compute: Compute) -> None:
 
 def work_through(
     shards: Iterable[Numbered], start: Start, host: Host, log: Log, uses_models: bool = True
-) -> Generator[Numbered, None, None]:
+) -> Generator[Numbered]:
     """Each shard's result, as it comes. With no shards, nothing is loaded."""
     if host.compute.engine == "ray":
         from conrpg_assets.cluster.sharing_out import work_on_ray

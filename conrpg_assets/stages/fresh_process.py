@@ -27,7 +27,7 @@ def call_in_fresh_process(
             child.stdin.flush()
             while isinstance(message := pickle.load(child.stdout), str):
                 log(message)
-        except (EOFError, BrokenPipeError):
+        except EOFError, BrokenPipeError:
             message = ConRPGError(
                 f"A stage's process ended with status {child.wait()}, perhaps for lack of memory. "
                 "The same command resumes it."

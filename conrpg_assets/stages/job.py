@@ -50,7 +50,7 @@ class Job:
         return Host(self.settings.compute)
 
     @property
-    def runtime(self) -> "Runtime":
+    def runtime(self) -> Runtime:
         return self.host.runtime
 
     def frame(self, name: str, **parameters: Any) -> pl.DataFrame:

@@ -27,7 +27,7 @@ class Triples:
     worse: pl.DataFrame
     ties: int = 0
 
-    def __add__(self, other: "Triples") -> "Triples":
+    def __add__(self, other: Triples) -> Triples:
         sides = [self.better, other.better], [self.worse, other.worse]
         better, worse = (pl.concat(side, how="diagonal_relaxed") for side in sides)
         return Triples(better, worse, self.ties + other.ties)
@@ -54,11 +54,11 @@ def drawn_triples(job: Job) -> Triples:
         if pairs["entailment"].has_nulls():
             pairs = _with_meaning_scores(job, pairs)
         labelled_by = "model-labelled"
-        meanings = list(map(meaning, pairs["similarity"], pairs["entailment"]))
+        meanings = list(map(meaning, pairs["similarity"], pairs["entailment"], strict=True))
 
     pairs = pairs.with_columns(labelled_by=pl.lit(labelled_by))
     # Each triple's two pairs are adjacent.
-    merit = list(map(quality, meanings, pairs["overlap"], pairs["fluency"]))
+    merit = list(map(quality, meanings, pairs["overlap"], pairs["fluency"], strict=True))
     decided = [
         (row, row + 1) if merit[row] > merit[row + 1] else (row + 1, row)
         for row in range(0, len(pairs), 2)

@@ -69,7 +69,7 @@ def read_json(path: Path) -> dict[str, Any]:
     try:
         content: dict[str, Any] = json.loads(path.read_text())
         is_newer = content.pop("format") > FORMAT
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise ConRPGError(f"{path} is damaged. Delete it, and run the corpus again.") from None
     if is_newer:
         raise ConRPGError(f"{path} was written by a newer ConRPG. Upgrade to open it.")
@@ -95,7 +95,7 @@ class Output:
         return self.folder / "model"
 
     @property
-    def corpus(self) -> "Corpus":
+    def corpus(self) -> Corpus:
         return Corpus(self.folder.parents[1].name)
 
     @property
@@ -129,11 +129,11 @@ class Output:
         for state in self.folder.glob("*_state.*"):
             state.unlink()
 
-    def inputs(self) -> dict[str, "Output"]:
+    def inputs(self) -> dict[str, Output]:
         keys = self.manifest.get("inputs", {})
         return {asset: Output(self.folder.parents[1] / asset / key) for asset, key in keys.items()}
 
-    def lineage(self) -> dict[str, "Output"]:
+    def lineage(self) -> dict[str, Output]:
         """This output and all behind it, even those that have been superseded since."""
         outputs, waiting = dict[str, Output](), [self]
         for output in waiting:
@@ -141,7 +141,7 @@ class Output:
                 waiting += output.inputs().values()
         return outputs
 
-    def siblings(self) -> list["Output"]:
+    def siblings(self) -> list[Output]:
         """The asset's finished outputs."""
         return [Output(path.parent) for path in sorted(self.folder.parent.glob("*/manifest.json"))]
 
@@ -173,7 +173,7 @@ class Corpus:
         self.labels = self.folder / "labels.jsonl"
 
     @staticmethod
-    def all() -> list["Corpus"]:
+    def all() -> list[Corpus]:
         return [Corpus(path.parent.name) for path in sorted(home().glob("corpora/*/request.json"))]
 
     def lock(self) -> FileLock:
