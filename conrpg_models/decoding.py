@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 from conrpg_models.batching import map_in_batches
 from conrpg_models.copying import CopyBias, add_bias, bias_table
 from conrpg_models.network.cache import Cache, pick
-from conrpg_models.network.fusion import log_normalizer, maxima
+from conrpg_models.network.fusion import log_normalizer
 from conrpg_models.network.linear import Projection
 from conrpg_models.network.output import BLOCK
 from conrpg_models.network.transformer import Source, Transformer
@@ -92,7 +92,7 @@ class Decoder:
 
         for step in range(options.max_tokens + 1):
             last = slice(None) if step else slice(-1, None)
-            logits = self._all_logits(cache.step(tokens, positions)[:, last].contiguous(), extra)
+            logits = self._all_logits(cache.step(tokens, positions)[:, last], extra)
             if bias:
                 logits = add_bias(logits.float(), tokens[:, last], bias)
             normalizer = log_normalizer(logits.flatten(0, 1)).view(len(logits), -1, 1)
@@ -153,8 +153,8 @@ class Decoder:
 
 def _largest(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`topk`, searching only the blocks with the largest maxima, which must hold the answer."""
-    peaks = maxima(logits.reshape(-1, BLOCK)).view(*logits.shape[:-1], -1)
-    chosen = peaks.topk(min(count, peaks.shape[-1]), sorted=False).indices
+    blocks = logits.unflatten(-1, (-1, BLOCK))
+    chosen = blocks.amax(-1).topk(min(count, blocks.shape[-2]), sorted=False).indices
     columns = (BLOCK * chosen[..., None] + torch.arange(BLOCK, device=logits.device)).flatten(-2)
     best, places = logits.gather(-1, columns).topk(min(count, columns.shape[-1]))
     return best, columns.gather(-1, places)

@@ -17,7 +17,7 @@ _WEIGHTS_IN_CACHE = 2**21
 
 
 class Optimizer:
-    """Until `close`, the layers' weights among `parameters` are bfloat16 if the runtime is."""
+    """Until `close`, the layers' matrices among `parameters` are bfloat16 if the runtime is."""
 
     def __init__(
         self, parameters: Mapping[str, nn.Parameter], beta2: float, runtime: Runtime
@@ -26,9 +26,7 @@ class Optimizer:
         self.weights: dict[str, Tensor] = dict(parameters)  # always float32
         self._copies: list[tuple[nn.Parameter, Tensor]] = []
         for name, one in parameters.items():
-            # Converting a vector where it is used costs a CPU nothing, and a GPU two launches.
-            pays = one.ndim == 2 or runtime.device.type == "cuda"
-            if runtime.dtype == torch.bfloat16 and ".layers." in name and pays:
+            if runtime.dtype == torch.bfloat16 and ".layers." in name and one.ndim == 2:
                 self.weights[name], one.data = one.data, one.data.to(runtime.dtype)
                 self._copies.append((one, self.weights[name]))
         sizes = [exact.numel() for _, exact in self._copies]
@@ -49,7 +47,8 @@ class Optimizer:
         norm = get_total_norm([one.grad for one in self.parameters if one.grad is not None])
         # Adam steps whatever has a gradient: a group, and with the first, the weights with no copy.
         for group in self._groups:
-            _widen_gradients(group)
+            for copy, exact in group:
+                exact.grad = None if copy.grad is None else copy.grad.float()
             clip_grads_with_norm_(self.weights.values(), 1.0, norm, foreach=True)
             self._scaler.step(self._adam)
             self._adam.zero_grad()
@@ -84,20 +83,6 @@ class Optimizer:
             copy.data = exact
 
 
-def _widen_gradients(copies: list[tuple[nn.Parameter, Tensor]]) -> None:
-    moves = []
-    for copy, exact in copies:
-        if copy.grad is not None:
-            exact.grad = torch.empty_like(exact)
-            moves.append((exact.grad, copy.grad))
-    _copy_all(moves)
-
-
 def _refresh(copies: list[tuple[nn.Parameter, Tensor]]) -> None:
-    _copy_all([(copy.data, exact) for copy, exact in copies])
-
-
-def _copy_all(moves: list[tuple[Tensor, Tensor]]) -> None:
-    """Each (target, source), in few launches on a GPU."""
-    if moves:
-        torch._foreach_copy_([target for target, _ in moves], [source for _, source in moves])
+    for copy, exact in copies:
+        copy.data.copy_(exact)

@@ -19,9 +19,6 @@ Attention = Callable[[Tensor, Tensor], Tensor]
 # Not cuDNN, which builds a kernel for each new shape.
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _SCORES_IN_CACHE = 2**20
-# A GPU's fast products need a count of keys that is a multiple of this.
-ALIGNMENT = 8
-_FEW_QUERIES = 16
 
 
 def as_mask(visible: Tensor, dtype: torch.dtype) -> Tensor:
@@ -43,7 +40,8 @@ def attend(query: Tensor, queries: Layout, keys_values: Tensor, mask: Tensor | N
     """`keys_values` are arranged `by_head`."""
     query = queries.pad(query.to(keys_values.dtype)).transpose(1, 2)
     keys, values = keys_values.unbind(0)
-    if _plain_steps_pay(query, keys):
+    if query.is_cpu and query.dtype == torch.bfloat16:
+        # Twice as fast as the fused bfloat16 kernel, and four times with the backward pass.
         scaled = query.contiguous() * query.shape[-1] ** -0.5
         mixed = _mix(scaled, keys.contiguous(), values.contiguous(), mask)
     else:
@@ -52,17 +50,11 @@ def attend(query: Tensor, queries: Layout, keys_values: Tensor, mask: Tensor | N
     return queries.pack(mixed.transpose(1, 2)).flatten(1)
 
 
-def _plain_steps_pay(query: Tensor, keys: Tensor) -> bool:
-    """On a CPU they are twice as fast as the fused kernel; on a GPU, only for a search's beams."""
-    is_search = query.shape[2] <= _FEW_QUERIES and keys.shape[2] % ALIGNMENT == 0
-    return query.dtype == torch.bfloat16 and (query.is_cpu or (query.is_cuda and is_search))
-
-
 def _mix(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
     """Attention in plain steps, on as many rows or heads at a time as stay in a CPU's cache."""
     shape, axis = torch.Size([*query.shape[:3], keys.shape[2]]), 0 if len(query) > 1 else 1
     step = max(1, shape[axis] * _SCORES_IN_CACHE // shape.numel())
-    if step >= shape[axis] or not query.is_cpu:
+    if step >= shape[axis]:
         scores = query @ keys.mT
         return (scores if mask is None else scores.add_(mask)).softmax(-1) @ values
     whole = [query, keys, values] if mask is None else [query, keys, values, mask.expand(shape)]

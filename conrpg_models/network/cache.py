@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from conrpg_models.network.attention import ALIGNMENT, as_mask, attend, by_head, padding_mask
-from conrpg_models.network.fusion import take_rows
+from conrpg_models.network.attention import as_mask, attend, by_head, padding_mask
 from conrpg_models.network.layout import Layout
 from conrpg_models.network.transformer import Source, Transformer
 
 _STEPS_OF_ROOM = 4
+_ALIGNMENT = 8
 # Up to this many sources, calls cost a CPU more than arithmetic, and float32 needs fewer calls.
 _FEW = 2
 
@@ -30,8 +30,7 @@ class Cache:
         self._network, self._dtype = network, network.runtime.dtype
         if network.runtime.precision == "int8" and len(sources) <= _FEW:
             self._dtype = torch.float32
-        multiple = ALIGNMENT if network.device.type == "cuda" else 1
-        layout = Layout([len(source.tokens) for source in sources], network.device, multiple)
+        layout = Layout([len(source.tokens) for source in sources], network.device)
         self._sources, self._sources_mask = self._blank(layout), padding_mask(layout, self._dtype)
         at_a_time = max(1, network.runtime.batch_tokens // 2 // layout.width)
         for first in range(0, len(sources), at_a_time):
@@ -74,7 +73,7 @@ class Cache:
     def _compact(self, room: int) -> None:
         is_seen = self._visible.any(1)
         self._used = int(is_seen.sum(1).max())
-        room += -(self._used + room) % ALIGNMENT
+        room += -(self._used + room) % _ALIGNMENT
         kept = (~is_seen).byte().argsort(stable=True)[:, : self._used]
         visible = self._visible.gather(2, kept[:, None].expand(-1, self._visible.shape[1], -1))
         self._visible = pad(visible, (0, room))
@@ -83,7 +82,7 @@ class Cache:
         firsts = slots * torch.arange(2 * rows * heads, device=kept.device).view(2, rows, heads, 1)
         vectors = firsts + pad(kept, (0, room))[:, None]
         for depth, stored in enumerate(self._own):
-            chosen = take_rows(stored.reshape(-1, width), vectors.flatten())
+            chosen = stored.reshape(-1, width).index_select(0, vectors.flatten())
             self._own[depth] = chosen.view(*vectors.shape, width)
 
     def keep(self, order: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""Steps that a GPU runs as one compiled kernel, when the tensor is large."""
+"""Element-wise steps that a GPU runs as one compiled kernel, when the tensor is large."""
 
 import shutil
 from collections.abc import Callable
@@ -58,13 +58,3 @@ def log_normalizer(logits: Tensor) -> Tensor:
 @_fused
 def summed_cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     return functional.cross_entropy(logits.float(), targets, reduction="sum")
-
-
-@_fused
-def maxima(blocks: Tensor) -> Tensor:
-    return blocks.amax(-1)
-
-
-@_fused
-def take_rows(table: Tensor, rows: Tensor) -> Tensor:
-    return table.index_select(0, rows)

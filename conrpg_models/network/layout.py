@@ -22,11 +22,11 @@ def packed(rows: Iterable[Iterable[int]], device: torch.device) -> Tensor:
 
 
 class Layout:
-    """Moves between packed tokens [N, ...] and padded rows [B, T, ...], T a `multiple`."""
+    """Moves between packed tokens [N, ...] and padded rows [B, T, ...]."""
 
-    def __init__(self, lengths: Sequence[int], device: torch.device, multiple: int = 1) -> None:
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         self.lengths, self.device = lengths, device
-        self.rows, self.width = len(lengths), -(-max(lengths) // multiple) * multiple
+        self.rows, self.width = len(lengths), max(lengths)
         self.is_full = min(lengths) == self.width
 
     @cached_property

@@ -1,7 +1,6 @@
 """Picks the device and the number format from what the machine supports."""
 
 import ctypes
-import gc
 import platform
 from dataclasses import dataclass
 from functools import cached_property
@@ -75,12 +74,10 @@ def _fastest_precision(kind: str) -> Precision:
 
 
 def keep_freed_memory() -> None:
-    """Stops glibc from unmapping large buffers, which each step would then fault in again,
-    and Python from searching all of torch's objects for garbage at every batch.
+    """Stops glibc from unmapping large buffers, which each step would then fault in again.
 
     This holds for the whole process, so only entry points call it.
     """
-    gc.set_threshold(20_000)
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
