@@ -135,7 +135,7 @@ def _measure() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, nargs="+", default=[10_000_000, 100_000_000])
-    parser.add_argument("--folder", type=Path, help="needs 0.5 GB for each million pairs")
+    parser.add_argument("--folder", type=Path, help="needs 0.4 GB for each million pairs")
     arguments = parser.parse_args()
     for pairs in arguments.pairs:
         with TemporaryDirectory(dir=arguments.folder) as home:
