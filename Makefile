@@ -7,8 +7,10 @@ unexport PYTHONDONTWRITEBYTECODE
 
 setup: .venv/installed .env
 
-.venv/installed: pyproject.toml .python-version
+.venv/pyvenv.cfg: .python-version
 	$(PYTHON) -m venv --clear .venv
+
+.venv/installed: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --no-compile --editable '.[benchmarks,dev,ray]'
 	@# Compiles only what a run imports, in a fraction of the time that pip would take.
 	$(BIN)/python -c 'import conrpg_assets.definitions, conrpg_assets.orchestration.champion, \
