@@ -12,6 +12,8 @@ from typing import Any
 
 from conrpg_models.errors import ConRPGError
 
+_SECONDS_TO_END = 5
+
 
 def call_in_fresh_process(
     function: Callable[..., None], *arguments: Any, log: Callable[[str], None]
@@ -33,6 +35,9 @@ def call_in_fresh_process(
                 "The same command resumes it."
             )
         finally:
+            # Killed at once, it would leave its semaphores behind, and a warning about them.
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_SECONDS_TO_END)
             child.kill()
     if message:
         raise message

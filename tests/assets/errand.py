@@ -1,5 +1,7 @@
 """Work for a fresh process. It imports little, so that the process starts at once."""
 
+import atexit
+import multiprocessing
 import os
 import time
 
@@ -17,3 +19,9 @@ def act(how, log):
         os._exit(9)
     if how == "hang":
         time.sleep(60)
+
+
+def hold_a_lock(log):
+    """As tqdm does, in a process that is slow to end."""
+    atexit.register(lambda lock: time.sleep(0.3), multiprocessing.RLock())
+    log("held")

@@ -33,6 +33,16 @@ def test_failures_come_back(how, kind, message):
         call_in_fresh_process(act, how, log=lambda line: None)
 
 
+def test_a_finished_process_leaves_no_semaphore_behind():
+    program = """
+from conrpg_assets.stages.fresh_process import call_in_fresh_process
+from tests.assets.errand import hold_a_lock
+call_in_fresh_process(hold_a_lock, log=print)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("held\n", "")
+
+
 def test_it_ends_when_its_parent_is_killed():
     program = """
 from conrpg_assets.stages.fresh_process import call_in_fresh_process
